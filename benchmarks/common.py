@@ -1,0 +1,38 @@
+"""What the benchmarks share. Import it before NumPy: it sets every library to one thread."""
+
+import os
+import platform
+import sys
+import time
+from pathlib import Path
+
+for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "ITK_GLOBAL_DEFAULT_NUMBER_OF_THREADS"):
+    os.environ[variable] = "1"
+# Where these force an older BLAS kernel, they would slow the peers.
+os.environ.pop("OPENBLAS_CORETYPE", None)
+os.environ.pop("OPENBLAS_L2_SIZE", None)
+
+
+def data_folder():
+    if "RADLOOM_DATA" not in os.environ:
+        sys.exit("Set RADLOOM_DATA to the folder of real data (see docs/development.md).")
+    return Path(os.environ["RADLOOM_DATA"])
+
+
+def race(contenders, rounds):
+    """The median seconds of each function, called in turn so that all meet the same machine, after a warm-up."""
+    seconds = [[] for _ in contenders]
+    for _ in range(rounds + 1):
+        for times, contender in zip(seconds, contenders, strict=True):
+            start = time.perf_counter()
+            contender()
+            times.append(time.perf_counter() - start)
+    return [sorted(times[1:])[rounds // 2] for times in seconds]
+
+
+def print_table(header, rows):
+    print(f"{platform.machine()}, Python {platform.python_version()}\n")
+    for row in (header, ["---"] * len(header)):
+        print("|", " | ".join(row), "|")
+    for row in rows:
+        print("|", " | ".join(map(str, row)), "|", flush=True)

@@ -1,0 +1,1 @@
+"""What users bring: sheets, feature tables, images and masks."""

@@ -1,0 +1,25 @@
+"""Errors that the user can cure. Their messages give the case, the cause and the cure."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class InputError(ValueError):
+    """A file, a parameter or a command is at fault. The command line prints it and exits with 2."""
+
+
+class UnusableRegionError(InputError):
+    """A region is absent or too small to measure. In a cohort this is missing data, not a failure."""
+
+
+def listing(items: Iterable[object], most: int = 8) -> str:
+    """The first few items, as a phrase for a message."""
+    names = [str(item) for item in items]
+    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")
+
+
+def suggestion(wrong: object, known: Iterable[str]) -> str:
+    """A sentence that offers the nearest known name, or else the names to choose from."""
+    spellings = {name.lower(): name for name in known}
+    nearest = get_close_matches(str(wrong).lower(), spellings, n=1)
+    return f"Did you mean '{spellings[nearest[0]]}'?" if nearest else f"Choose from: {listing(spellings.values(), 20)}."

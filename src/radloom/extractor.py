@@ -1,0 +1,91 @@
+"""The native engine behind the interface of PyRadiomics' `RadiomicsFeatureExtractor`."""
+
+from collections import OrderedDict
+from copy import deepcopy
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import SimpleITK as sitk
+
+from radloom.cohort.images import as_greyscale, read_volume
+from radloom.cohort.regions import label_region
+from radloom.features.engine import NativeEngine
+from radloom.features.names import DEFAULT_CLASSES, FEATURES
+from radloom.features.settings import Recipe, Settings, read_parameter_file
+from radloom.volume import Volume
+
+Source = str | PathLike[str] | sitk.Image
+
+
+class FeatureExtractor:
+    """PyRadiomics' features, under its names and with its defaults.
+
+    `params` is a PyRadiomics parameter file or dict, and keyword `settings` override its `setting` section.
+    Unknown or unsupported settings raise a `ValueError`.
+    """
+
+    def __init__(self, params: str | PathLike[str] | dict[str, Any] | None = None, **settings: Any):
+        self.settings: dict[str, Any] = Settings().model_dump()
+        self.enabledImagetypes: dict[str, dict[str, Any]] = {"Original": {}}
+        self.enabledFeatures: dict[str, list[str] | None] = {family: [] for family in DEFAULT_CLASSES}
+        self._validated: tuple[str, Recipe] | None = None
+        if params is not None:
+            self.loadParams(params)
+        self.settings.update(settings)
+        self._recipe()
+
+    def execute(
+        self, image: Source, mask: Source, label: int | None = None, label_channel: int | None = None
+    ) -> OrderedDict[str, float]:
+        """The features of the voxels where `mask` equals `label`."""
+        recipe = self._recipe()
+        label = recipe.setting.label if label is None else label
+        channel = recipe.setting.label_channel if label_channel is None else label_channel
+        region = label_region(_volume(mask), label, channel)
+        return OrderedDict(NativeEngine().measure(as_greyscale(_volume(image)), region, recipe))
+
+    def loadParams(self, params: str | PathLike[str] | dict[str, Any]) -> None:
+        sections = read_parameter_file(deepcopy(params) if isinstance(params, dict) else Path(params))
+        Recipe.parse(sections, "PyRadiomics parameters" if isinstance(params, dict) else str(params))
+        self.settings = Settings().model_dump() | sections["setting"]
+        self.enabledImagetypes, self.enabledFeatures = sections["imageType"], sections["featureClass"]
+
+    def enableImageTypes(self, **image_types: dict[str, Any]) -> None:
+        self.enabledImagetypes.update(image_types)
+
+    def enableImageTypeByName(self, imageType: str, enabled: bool = True, customArgs: dict | None = None) -> None:
+        if enabled:
+            self.enabledImagetypes[imageType] = customArgs or {}
+        else:
+            self.enabledImagetypes.pop(imageType, None)
+
+    def disableAllImageTypes(self) -> None:
+        self.enabledImagetypes = {}
+
+    def enableFeaturesByName(self, **features: list[str] | None) -> None:
+        self.enabledFeatures.update(features)
+
+    def enableFeatureClassByName(self, featureClass: str, enabled: bool = True) -> None:
+        if enabled:
+            self.enabledFeatures[featureClass] = []
+        else:
+            self.enabledFeatures.pop(featureClass, None)
+
+    def enableAllFeatures(self) -> None:
+        self.enabledFeatures.update({family: [] for family in FEATURES})
+
+    def disableAllFeatures(self) -> None:
+        self.enabledFeatures = {}
+
+    def _recipe(self) -> Recipe:
+        """Scripts edit the three dicts in place, so they are validated again whenever they have changed."""
+        sections = {"setting": self.settings, "imageType": self.enabledImagetypes, "featureClass": self.enabledFeatures}
+        written = repr(sections)
+        if self._validated is None or self._validated[0] != written:
+            self._validated = written, Recipe.parse(sections, "PyRadiomics parameters")
+        return self._validated[1]
+
+
+def _volume(source: Source) -> Volume:
+    return Volume.from_itk(source, copy=False) if isinstance(source, sitk.Image) else read_volume(Path(source))

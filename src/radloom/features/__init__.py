@@ -1,0 +1,1 @@
+"""Image and mask to numbers, with PyRadiomics' names and values."""

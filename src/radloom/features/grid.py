@@ -1,0 +1,142 @@
+"""From an image and a mask to the voxels that are measured: normalise, resample, crop, check, resegment.
+
+Each step keeps PyRadiomics' data types and ITK's arithmetic, since rounding decides the bin of a voxel on an edge.
+"""
+
+import numpy as np
+import SimpleITK as sitk
+
+from radloom.errors import InputError, UnusableRegionError
+from radloom.features.settings import Settings
+from radloom.volume import Box, Volume, bounding_box, box_size, whole, widened
+
+ITK_TOLERANCE = 1e-6
+
+
+def normalise(image: Volume, settings: Settings) -> Volume:
+    """Z-score over the whole image, air included."""
+    scores = sitk.GetArrayFromImage(sitk.Normalize(image.to_itk()))
+    if settings.removeOutliers is not None:
+        np.clip(scores, -settings.removeOutliers, settings.removeOutliers, out=scores)
+    scores *= settings.normalizeScale
+    return image.holding(scores)
+
+
+def common_grid(image: Volume, region: Volume, settings: Settings) -> tuple[Volume, np.ndarray, Box]:
+    """The extent of the image that filters see, the region's voxels within its box, and that box."""
+    if image.array.ndim != region.array.ndim:
+        raise InputError(f"the image is {image.array.ndim}-D and the mask is {region.array.ndim}-D. Pair the right files.")
+    crops = settings.preCrop
+    if settings.resamples:
+        box = _box_inside(image, region)
+        spacing = _target_spacing(region, box, settings)
+        crops = np.allclose(image.spacing, spacing)
+        if not crops:
+            image, region = _resample(image, region, box, spacing, settings)
+    if not _same_grid(image, region, settings.geometryTolerance or ITK_TOLERANCE):
+        if not (settings.correctMask or settings.resamples):
+            raise InputError(
+                f"the mask has {region.describe_grid()}, the image {image.describe_grid()}, or their axes differ. "
+                "Export the mask on the image's grid, or set correctMask: true to resample it."
+            )
+        _box_inside(image, region)
+        region = _nearest_neighbour(region, image.to_itk())
+    box = region_box(region.array)
+    inside = region.array[box]
+    check_size(inside, settings)
+    if crops:
+        extent = widened(box, settings.padDistance, whole(image.array))
+        image, box = image.crop(extent), _relative(box, extent)
+    return image, inside, box
+
+
+def region_box(inside: np.ndarray) -> Box:
+    box = bounding_box(inside)
+    if box is None:
+        raise UnusableRegionError("the region is empty, or too small for the resampled grid.")
+    return box
+
+
+def check_size(inside: np.ndarray, settings: Settings) -> None:
+    """`inside` is cut to its box."""
+    dimensions = sum(size > 1 for size in inside.shape)
+    if dimensions < settings.minimumROIDimensions:
+        raise UnusableRegionError(
+            f"the region extends along {dimensions} axes, and minimumROIDimensions is {settings.minimumROIDimensions}."
+        )
+    if settings.minimumROISize is not None and (count := np.count_nonzero(inside)) <= settings.minimumROISize:
+        raise UnusableRegionError(f"the region has {count} voxels, and minimumROISize is {settings.minimumROISize}.")
+
+
+def resegment(intensities: np.ndarray, inside: np.ndarray, settings: Settings) -> np.ndarray:
+    """The voxels of the region whose intensity lies within `resegmentRange`, ends included."""
+    values = intensities[inside]
+    limits = sorted(settings.resegmentRange or ())
+    if settings.resegmentMode == "relative":
+        limits = [values.max() * fraction for fraction in limits]
+    elif settings.resegmentMode == "sigma":
+        limits = [values.mean() + values.std() * deviations for deviations in limits]
+    kept = inside & (intensities >= limits[0])
+    if len(limits) == 2:
+        kept &= intensities <= limits[1]
+    if (count := np.count_nonzero(kept)) <= 1:
+        raise UnusableRegionError(f"resegmentRange leaves {count} voxels of the region.")
+    return kept
+
+
+def _relative(box: Box, outer: Box) -> Box:
+    return tuple(slice(side.start - at.start, side.stop - at.start) for side, at in zip(box, outer, strict=True))
+
+
+def _same_grid(image: Volume, region: Volume, tolerance: float) -> bool:
+    """ITK's test: the tolerance counts in voxels for positions, and as it is for directions."""
+    millimetres = tolerance * image.spacing[-1]
+    return bool(
+        image.array.shape == region.array.shape
+        and np.abs(image.origin - region.origin).max() <= millimetres
+        and np.abs(image.spacing - region.spacing).max() <= millimetres
+        and np.abs(image.direction - region.direction).max() <= tolerance
+    )
+
+
+def _box_inside(image: Volume, region: Volume) -> Box:
+    box = region_box(region.array)
+    corners = image.index(region.position(np.array([[side.start, side.stop] for side in box]).T - 0.5)) + 0.5
+    if (corners < -1e-3).any() or (corners > np.array(image.array.shape) + 1e-3).any():
+        raise InputError(
+            f"the region reaches outside the image: the mask has {region.describe_grid()}, "
+            f"the image {image.describe_grid()}. Check that the mask was drawn on this image."
+        )
+    return box
+
+
+def _target_spacing(region: Volume, box: Box, settings: Settings) -> np.ndarray:
+    wanted = np.array(settings.resampledPixelSpacing)[::-1]
+    if len(wanted) != len(box):
+        raise InputError(f"the spacing to resample to has {len(wanted)} values. Give {len(box)}, one for each axis.")
+    return np.where((wanted == 0) | (box_size(box) == 1), region.spacing, wanted)
+
+
+def _resample(image: Volume, region: Volume, box: Box, spacing: np.ndarray, settings: Settings) -> tuple[Volume, Volume]:
+    """Both on a grid around the region that shares the outer corner of the mask's first voxel."""
+    ratio = region.spacing / spacing
+    start, stop = np.array([[side.start, side.stop] for side in box]).T
+    low = np.maximum(np.floor((start - 0.5) * ratio - settings.padDistance), 0)
+    high = np.minimum(np.ceil((stop - 0.5) * ratio + settings.padDistance), np.ceil(region.array.shape * ratio) - 1)
+    first_voxel = 0.5 * (spacing - region.spacing) / region.spacing + low / ratio
+
+    mask = region.to_itk()
+    resampler = sitk.ResampleImageFilter()
+    resampler.SetSize((high - low + 1).astype(int)[::-1].tolist())
+    resampler.SetOutputSpacing(spacing[::-1].tolist())
+    resampler.SetOutputDirection(mask.GetDirection())
+    resampler.SetOutputOrigin(mask.TransformContinuousIndexToPhysicalPoint(first_voxel[::-1].tolist()))
+    named = isinstance(settings.interpolator, str)
+    resampler.SetInterpolator(getattr(sitk, str(settings.interpolator)) if named else settings.interpolator)
+    resampled = resampler.Execute(image.to_itk())
+    return Volume.from_itk(resampled), _nearest_neighbour(region, resampled)
+
+
+def _nearest_neighbour(region: Volume, grid: sitk.Image) -> Volume:
+    moved = Volume.from_itk(sitk.Resample(region.to_itk(), grid, sitk.Transform(), sitk.sitkNearestNeighbor))
+    return moved.holding(moved.array.view(bool))

@@ -1,0 +1,99 @@
+"""The layout that all texture kernels work on. It depends on the mask alone, so every derived image shares it.
+
+The region's box is padded and flattened. A neighbour is then one fixed offset away and no kernel tests a
+bound: whatever lies outside the region holds level 0.
+"""
+
+from functools import cache, cached_property
+from itertools import product
+
+import numpy as np
+
+from radloom.errors import UnusableRegionError
+from radloom.features.jit import kernel
+
+
+class Lattice:
+    def __init__(self, inside: np.ndarray, spacing: np.ndarray, distances: tuple[int, ...], flat_axis: int | None):
+        """`inside` is 3-D and cut to its box. No direction runs along `flat_axis`."""
+        self.inside, self.spacing = inside, spacing
+        reach = tuple(0 if axis == flat_axis else min(max(distances), n - 1) for axis, n in enumerate(inside.shape))
+        padded = np.zeros([n + 2 * pad for n, pad in zip(inside.shape, reach, strict=True)], bool)
+        padded[tuple(slice(pad, pad + n) for n, pad in zip(inside.shape, reach, strict=True))] = inside
+        self.size = padded.size
+        self.occupied = padded.ravel()
+        self.voxels = np.flatnonzero(self.occupied).astype(np.uint32)
+        self.spans = _spans(self.voxels)
+
+        # Runs and zones join touching voxels; pairs and neighbourhoods follow `distances`.
+        self.steps, self.pairs = _directions((1,), reach), _directions(distances, reach)
+        if not (len(self.steps) and len(self.pairs)):
+            raise UnusableRegionError("the region is too thin to have a texture at these distances.")
+        self.step_offsets, self.pair_offsets = self.steps @ padded.strides, self.pairs @ padded.strides
+
+    @cached_property
+    def neighbour_counts(self) -> np.ndarray:
+        """How many neighbours each voxel has in the region."""
+        return neighbour_sums(self.occupied.astype(np.int32), self.voxels, self.spans, self.pair_offsets)
+
+    @cached_property
+    def steps_with_runs(self) -> np.ndarray:
+        """Whether some line along each step holds two voxels of the region. Other directions do not count."""
+        return _lines_with_two_voxels(self.inside, self.steps)
+
+    def lengths(self, directions: np.ndarray, norm: str) -> np.ndarray:
+        """Of each direction, in mm."""
+        order = {"manhattan": 1, "euclidean": 2, "infinity": np.inf}[norm]
+        return np.linalg.norm(directions * self.spacing, order, axis=1)
+
+
+@cache
+def _directions(distances: tuple[int, ...], reach: tuple[int, ...]) -> np.ndarray:
+    """One of each opposite pair of the moves whose Chebyshev length is in `distances`: 13 in 3-D, 4 in 2-D."""
+    moves = product(*(range(-most, most + 1) for most in reach))
+    forward = [move for move in moves if move > (0, 0, 0) and max(map(abs, move)) in distances]
+    return np.array(forward, np.int64).reshape(-1, 3)
+
+
+@kernel
+def _spans(voxels: np.ndarray) -> np.ndarray:
+    """(start, stop) of stretches that cover the region: long enough to vectorise, short enough to stay in cache."""
+    spans = np.empty((len(voxels), 2), np.int64)
+    count = 0
+    for voxel in voxels:
+        if count == 0 or voxel - spans[count - 1, 1] > 128 or voxel - spans[count - 1, 0] >= 2048:
+            spans[count, 0] = voxel
+            count += 1
+        spans[count - 1, 1] = voxel + 1
+    return spans[:count].copy()
+
+
+@kernel
+def neighbour_sums(grid: np.ndarray, voxels: np.ndarray, spans: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+    """For each voxel of the region, the sum of `grid` over its neighbours."""
+    sums = np.zeros(len(grid), np.int32)
+    for span in range(len(spans)):
+        start, stop = spans[span, 0], spans[span, 1]
+        total = sums[start:stop]
+        for offset in offsets:
+            ahead, behind = grid[start + offset :], grid[start - offset :]
+            for i in range(stop - start):
+                total[i] += ahead[i] + behind[i]
+    return sums[voxels]
+
+
+@kernel
+def _lines_with_two_voxels(inside: np.ndarray, steps: np.ndarray) -> np.ndarray:
+    depth, height, width = inside.shape
+    found = np.zeros(len(steps), np.bool_)
+    for step in range(len(steps)):
+        dz, dy, dx = steps[step, 0], steps[step, 1], steps[step, 2]
+        for z, y, x in np.ndindex(depth, height, width):
+            if inside[z, y, x]:
+                k, j, i = z + dz, y + dy, x + dx
+                while 0 <= k < depth and 0 <= j < height and 0 <= i < width and not found[step]:
+                    found[step] = inside[k, j, i]
+                    k, j, i = k + dz, j + dy, i + dx
+            if found[step]:
+                break
+    return found

@@ -1,0 +1,93 @@
+"""How the regions of one image are measured: by a preset, or by a PyRadiomics parameter file."""
+
+import json
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, Protocol
+
+import numpy as np
+
+from radloom.features.names import DEFAULT_CLASSES
+from radloom.features.standardise import StandardImage
+from radloom.volume import Volume
+
+BINNING: dict[str, dict[str, float]] = {"mri": {"binCount": 32}, "ct": {"binWidth": 25}, "pet": {"binWidth": 0.25}}
+
+# Context kept around a region that is filtered or resampled. It is the same whatever the filters, up to a sigma
+# of 6 mm, because its corner anchors the resampled grid.
+_MARGIN_MM, _MARGIN_VOXELS, _SIGMAS_OF_CONTEXT = 24, 8, 4
+_WAVELET_REACH = 3
+
+Measure = Callable[[Volume], dict[str, float]]
+
+
+class Engine(Protocol):
+    @staticmethod
+    def load(parameters: str, source: str) -> Any:
+        """Validate the sections of a parameter file, given as JSON, into the form that `measure` takes."""
+
+    def measure(self, image: Volume, region: Volume, recipe: Any, /) -> dict[str, float]: ...
+
+
+@dataclass(frozen=True)
+class ParameterFile:
+    """Exactly what PyRadiomics does with these sections."""
+
+    sections: dict[str, Any]
+    source: str = field(repr=False)
+
+    def check(self, engine: Engine) -> None:
+        engine.load(json.dumps(self.sections), self.source)
+
+    def on(self, image: Volume, engine: Engine) -> Measure:
+        recipe = engine.load(json.dumps(self.sections), self.source)
+        return lambda region: engine.measure(image, region, recipe)
+
+
+@dataclass(frozen=True)
+class Preset:
+    """One orientation, floating point, and the binning of a modality."""
+
+    modality: str
+    spacing: float | tuple[float, ...] | None = None  # (x, y, z) in mm; 0 keeps an axis
+    in_plane: bool = False
+    wavelet: bool = False
+    log_sigmas: tuple[float, ...] = ()
+
+    def check(self, engine: Engine) -> None:
+        engine.load(json.dumps(self.sections(np.ones(3))), "extract")
+
+    def on(self, image: Volume, engine: Engine) -> Measure:
+        standard = StandardImage(image, z_score=self.modality == "mri")
+        spacing = standard.image.spacing
+        recipe = engine.load(json.dumps(self.sections(spacing)), "extract")
+        margin = np.ones(len(spacing), int)
+        if self.spacing or self.wavelet or self.log_sigmas:
+            millimetres = max(_MARGIN_MM, _SIGMAS_OF_CONTEXT * max(self.log_sigmas, default=0))
+            margin = np.maximum(np.ceil(np.round(millimetres / spacing, 3)), _MARGIN_VOXELS).astype(int)
+        return lambda region: engine.measure(*standard.cut(region, margin), recipe)
+
+    def sections(self, spacing: np.ndarray) -> dict[str, Any]:
+        """The PyRadiomics parameters for a standardised image of this spacing."""
+        setting: dict[str, Any] = dict(BINNING[self.modality])
+        if self.spacing:
+            wanted = [self.spacing] * len(spacing) if isinstance(self.spacing, float | int) else list(self.spacing)
+            finest = min(size for size in (*wanted, *spacing) if size)
+            context = _SIGMAS_OF_CONTEXT * max(self.log_sigmas, default=0) / finest
+            setting |= {"resampledPixelSpacing": wanted, "padDistance": max(int(np.ceil(context)), _WAVELET_REACH)}
+        if self.in_plane and len(spacing) == 3:
+            setting |= {"force2D": True, "force2Ddimension": int(np.round(spacing, 3).argmax())}
+        image_types: dict[str, Any] = {"Original": {}}
+        if self.log_sigmas:
+            image_types["LoG"] = {"sigma": list(self.log_sigmas)}
+        if self.wavelet:
+            image_types["Wavelet"] = {}
+        classes = [name + "2D" if name == "shape" and len(spacing) == 2 else name for name in DEFAULT_CLASSES]
+        return {"setting": setting, "imageType": image_types, "featureClass": {name: [] for name in classes}}
+
+
+Method = ParameterFile | Preset
+
+PYRADIOMICS_DEFAULTS = ParameterFile(
+    {"setting": {}, "imageType": {"Original": {}}, "featureClass": {name: [] for name in DEFAULT_CLASSES}}, "extract"
+)

@@ -1,0 +1,91 @@
+"""What the presets do before measuring, so that neither storage order nor surrounding air moves a value."""
+
+import numpy as np
+
+from radloom.features.grid import region_box
+from radloom.features.jit import summing_kernel
+from radloom.volume import Box, Volume, whole
+
+_FOREGROUND_FRACTION = 1 / 3
+
+
+class StandardImage:
+    """An image in LPS order, without its blank border, from which regions are cut in floating point."""
+
+    def __init__(self, image: Volume, *, z_score: bool):
+        self.image = image.aligned_with(np.eye(image.array.ndim))
+        self.content = _content_box(self.image.array)
+        self.z_score = _foreground_statistics(self.image.array[self.content]) if z_score else None
+
+    def cut(self, region: Volume, margin: np.ndarray) -> tuple[Volume, Volume]:
+        """The image and the region around the region's box. Past the image's content, its edge is repeated."""
+        axes = np.eye(region.array.ndim)
+        inside = region.aligned_with(axes).array
+        box = region_box(inside)
+        values, inside = self.image.array, np.pad(inside[box], np.c_[margin, margin])
+        for axis, (side, content, more) in enumerate(zip(box, self.content, margin, strict=True)):
+            first, last = min(side.start, content.start), max(side.stop, content.stop) - 1
+            values = values.take(np.arange(side.start - more, side.stop + more).clip(first, last), axis)
+        values = values.astype(np.float64)
+        if self.z_score is not None:
+            values = (values - self.z_score[0]) / self.z_score[1]
+            _settle_ties(values, inside)
+        cut = Volume(values, self.image.spacing, np.zeros(len(axes)), axes)
+        return cut, cut.holding(inside)
+
+
+def _content_box(values: np.ndarray) -> Box:
+    """What is left when outer planes that hold a single value, as padding does, are peeled off."""
+    box, peeled = list(whole(values)), True
+    while peeled:
+        peeled = False
+        for axis, end in np.ndindex(values.ndim, 2):
+            while box[axis].stop - box[axis].start > 1:
+                plane = values[tuple(box)].swapaxes(0, axis)[-end]
+                if plane.size == 1 or plane.min() != plane.max():
+                    break
+                box[axis], peeled = slice(box[axis].start + 1 - end, box[axis].stop - end), True
+    return tuple(box)
+
+
+def _foreground_statistics(values: np.ndarray) -> tuple[float, float]:
+    """Mean and standard deviation of the voxels brighter than a third of their own mean.
+
+    That threshold is a fixed point which only the foreground enters, so it does not depend on how much air
+    there is, as the image's mean or Otsu's threshold do.
+    """
+    flat = np.nan_to_num(np.ascontiguousarray(values, np.float32).ravel(), posinf=0, neginf=0)
+    count, magnitudes, _, squares = _sums_above(flat, 0.0)
+    if count == 0:
+        return 0.0, 1.0
+    level = squares / magnitudes  # a mean weighted by brightness: a start that air hardly lowers
+    for _ in range(100):
+        count, magnitudes, total, squares = _sums_above(flat, level * _FOREGROUND_FRACTION)
+        if level == (level := magnitudes / count):
+            break
+    mean = total / count
+    variance = squares / count - mean**2
+    return mean, float(np.sqrt(variance)) if variance > 1e-10 * level**2 else level
+
+
+@summing_kernel
+def _sums_above(values: np.ndarray, threshold: float) -> tuple[float, float, float, float]:
+    count = magnitudes = total = squares = 0.0
+    for i in range(len(values)):
+        above = abs(values[i]) > threshold
+        value = np.float64(values[i]) if above else 0.0
+        count += above
+        magnitudes += abs(value)
+        total += value
+        squares += value * value
+    return count, magnitudes, total, squares
+
+
+def _settle_ties(values: np.ndarray, inside: np.ndarray) -> None:
+    """Whole-number scans have voxels exactly on bin edges, and after a z-score rounding would pick their bin.
+
+    Lowering the region's minimum by a billionth of its range puts every edge just below them, where it belongs.
+    """
+    within = values[inside]
+    lowest = within.min()
+    values[inside & (values == lowest)] = lowest - 1e-9 * (within.max() - lowest)

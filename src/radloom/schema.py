@@ -1,0 +1,76 @@
+"""Typed settings from YAML: the base of radloom's parameters and of PyRadiomics' parameter files."""
+
+from collections.abc import Hashable
+from pathlib import Path
+from typing import Any, Self
+
+import yaml
+from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+from pydantic_core import PydanticCustomError
+
+from radloom.errors import InputError, suggestion
+
+
+class Schema(BaseModel):
+    """A frozen group of settings in which an unknown key is an error."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True, allow_inf_nan=False)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _refuse_unknown_keys(cls, values: Any) -> Any:
+        if values is None:  # a heading with nothing under it
+            return {}
+        for key in values if isinstance(values, dict) else ():
+            if key not in cls.model_fields:
+                raise PydanticCustomError("unknown_key", "{why}", {"key": key, "why": cls.explain_unknown(key)})
+        return values
+
+    @classmethod
+    def explain_unknown(cls, key: str) -> str:
+        return f"unknown key. {suggestion(key, cls.model_fields)}"
+
+    @classmethod
+    def parse(cls, values: object, source: str) -> Self:
+        """Validate `values`, or raise an `InputError` that names `source` and each faulty key."""
+        try:
+            return cls.model_validate(values)
+        except ValidationError as error:
+            faults: dict[str, str] = {}
+            for fault in error.errors():
+                path = [*fault["loc"], fault.get("ctx", {}).get("key", "")]
+                # pydantic puts the members of a union into the path; users never wrote those.
+                key = ".".join(str(part) for part in path if part != "" and not set(str(part)) & set("[<"))
+                message = fault["msg"].removeprefix("Value error, ")
+                if fault["type"] not in ("unknown_key", "value_error"):
+                    message += f", but it is {fault['input']!r}."
+                faults.setdefault(key, f"{source}{', ' if key else ''}{key}: {message}")
+            raise InputError("\n".join(faults.values())) from None
+
+
+class _Loader(yaml.SafeLoader):
+    """Refuses a repeated key, of which plain YAML would silently keep the last."""
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Hashable, Any]:
+        seen = set()
+        for key, _ in node.value:
+            if str(key.value) in seen:
+                raise yaml.MarkedYAMLError(problem=f"'{key.value}' is given twice", problem_mark=key.start_mark)
+            seen.add(str(key.value))
+        return super().construct_mapping(node, deep)
+
+
+def parse_yaml(text: str | bytes, source: str) -> Any:
+    try:
+        return yaml.load(text, _Loader)
+    except yaml.YAMLError as error:
+        raise InputError(f"{source} is not valid YAML (UTF-8, indented with spaces): {error}") from None
+
+
+def read_yaml(path: Path) -> dict[str, Any]:
+    if not path.is_file():
+        raise InputError(f"There is no parameter file {path}. Check the path.")
+    values = parse_yaml(path.read_bytes(), str(path)) or {}
+    if not isinstance(values, dict):
+        raise InputError(f"{path} must hold 'key: value' lines.")
+    return values

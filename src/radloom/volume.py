@@ -1,0 +1,97 @@
+"""An array with its place in space: what `cohort` reads and `features` measures."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+import SimpleITK as sitk
+
+Box = tuple[slice, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Volume:
+    """A 2-D or 3-D image or mask. Everything is in the array's axis order, (z, y, x), the reverse of ITK's."""
+
+    array: np.ndarray
+    spacing: np.ndarray
+    origin: np.ndarray
+    direction: np.ndarray  # column k is the unit vector of array axis k
+
+    @classmethod
+    def from_itk(cls, image: sitk.Image, *, copy: bool = True) -> Self:
+        """Without `copy`, the array is a view that is valid while `image` lives."""
+        array = sitk.GetArrayFromImage(image) if copy else sitk.GetArrayViewFromImage(image)
+        direction = np.reshape(image.GetDirection()[::-1], (image.GetDimension(), -1))
+        return cls(array, np.array(image.GetSpacing()[::-1]), np.array(image.GetOrigin()[::-1]), direction)
+
+    def to_itk(self) -> sitk.Image:
+        image = sitk.GetImageFromArray(self.array.view(np.uint8) if self.array.dtype == bool else self.array, False)
+        image.SetSpacing(self.spacing[::-1].tolist())
+        image.SetOrigin(self.origin[::-1].tolist())
+        image.SetDirection(self.direction.ravel()[::-1].tolist())
+        return image
+
+    def holding(self, array: np.ndarray) -> Self:
+        return replace(self, array=array)
+
+    def crop(self, box: Box) -> Self:
+        return replace(self, array=self.array[box], origin=self.position(np.array([side.start for side in box])))
+
+    def position(self, index: np.ndarray) -> np.ndarray:
+        """Millimetres of (continuous) voxel indices, one point per row."""
+        return self.origin + (index * self.spacing) @ self.direction.T
+
+    def index(self, position: np.ndarray) -> np.ndarray:
+        return np.linalg.solve(self.direction, (position - self.origin).T).T / self.spacing
+
+    def aligned_with(self, direction: np.ndarray) -> Self:
+        """The same voxels in space, with axes swapped and flipped to run as nearly as they can along `direction`."""
+        cosines = direction.T @ self.direction
+        order = np.empty(len(cosines), dtype=int)
+        unmatched = np.abs(cosines)
+        for _ in order:
+            wanted, own = divmod(int(unmatched.argmax()), len(order))
+            order[wanted] = own
+            unmatched[wanted, :] = unmatched[:, own] = -1
+        signs = np.where(cosines[np.arange(len(order)), order] < 0, -1, 1)
+        first_voxel = np.zeros(len(order))
+        first_voxel[order] = np.where(signs < 0, np.take(self.array.shape, order) - 1, 0)
+        array = self.array.transpose(order)[tuple(slice(None, None, sign) for sign in signs)]
+        return type(self)(array, self.spacing[order], self.position(first_voxel), self.direction[:, order] * signs)
+
+    def describe_grid(self) -> str:
+        def joined(values: np.ndarray | tuple[int, ...], between: str) -> str:
+            return between.join(f"{value + 0:.6g}" for value in values[::-1])
+
+        size = self.array.shape[: len(self.spacing)]
+        return f"{joined(size, ' x ')} voxels of {joined(self.spacing, ' x ')} mm from ({joined(self.origin, ', ')})"
+
+
+def bounding_box(inside: np.ndarray) -> Box | None:
+    """The smallest box that holds every true voxel, if there is one."""
+    box = []
+    for _ in range(inside.ndim):
+        occupied = np.flatnonzero(inside.reshape(len(inside), -1).any(axis=1))
+        if not len(occupied):
+            return None
+        box.append(slice(int(occupied[0]), int(occupied[-1]) + 1))
+        inside = inside[box[-1]].any(axis=0)
+    return tuple(box)
+
+
+def box_size(box: Box) -> np.ndarray:
+    return np.array([side.stop - side.start for side in box])
+
+
+def widened(box: Box, margin: int | np.ndarray, limits: Box) -> Box:
+    """`box` with `margin` voxels more on each side, as far as `limits` allow."""
+    margins = np.broadcast_to(margin, len(box))
+    return tuple(
+        slice(max(side.start - int(more), limit.start), min(side.stop + int(more), limit.stop))
+        for side, more, limit in zip(box, margins, limits, strict=True)
+    )
+
+
+def whole(array: np.ndarray) -> Box:
+    return tuple(slice(0, size) for size in array.shape)
