@@ -1,0 +1,1 @@
+"""Arrays to probabilities. Needs only NumPy, SciPy, scikit-learn and torch."""

@@ -1,0 +1,170 @@
+"""The one training loop. It trains any number of networks, in stacks.
+
+Each member of a stack streams its own shuffled batches and counts its own epochs, so that it learns what it would
+have learnt alone. Members that are done leave the stack.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from threading import Event
+
+import numpy as np
+import torch
+
+from radloom.errors import InputError
+from radloom.models.network import Batch, Layer, Task, Trained
+from radloom.models.stack import LearningStack, Stack, padded_stack
+
+# Parameters per stack. On a CPU a stack is fastest while it stays in cache, with its optimiser's state.
+_STACK_SIZE = {"cpu": 600_000, "cuda": 100_000_000}
+_FILLER = -1  # the row of zeros that fills up a short batch
+
+
+def train(
+    tasks: Sequence[Task], device: str = "auto", jobs: int = 1, progress: Callable[[float], object] | None = None
+) -> list[Trained]:
+    """`jobs` threads each take whole stacks, so their number changes no result. `progress` is told each share done."""
+    target = choose_device(device)
+    results: dict[int, Trained] = {}
+    cancelled = Event()
+
+    def run(numbers: list[int]) -> None:
+        torch.set_num_threads(1)
+        torch.set_flush_denormal(True)  # Adam's moments decay into denormals, which are slow; this thread only
+        with torch.inference_mode():
+            trained = _train_stack([tasks[number] for number in numbers], target, cancelled)
+        results.update(zip(numbers, trained, strict=True))
+        if progress:
+            progress(len(numbers) / len(tasks))
+
+    threads = torch.get_num_threads()
+    pool = ThreadPoolExecutor(jobs if target.type == "cpu" else 1)
+    try:
+        list(pool.map(run, _stacks(tasks, _STACK_SIZE[target.type])))
+    finally:
+        cancelled.set()
+        pool.shutdown(cancel_futures=True)
+        torch.set_num_threads(threads)
+    return [results[number] for number in range(len(tasks))]
+
+
+def choose_device(name: str) -> torch.device:
+    if name not in ("auto", "cpu", "cuda"):
+        raise InputError(f"device must be auto, cpu or cuda; got {name!r}.")
+    if name == "cuda" and not torch.cuda.is_available():
+        raise InputError("device is cuda, and torch finds no GPU. Set device: auto, or install a CUDA build of torch.")
+    return torch.device("cuda" if name != "cpu" and torch.cuda.is_available() else "cpu")
+
+
+def _stacks(tasks: Sequence[Task], size: int) -> list[list[int]]:
+    """Tasks that can share a step, in even stacks of similar networks."""
+    parameters = [sum(layer.weight.size for layer in task.layers) for task in tasks]
+    groups = defaultdict(list)
+    for number in sorted(range(len(tasks)), key=lambda number: -parameters[number]):
+        groups[tasks[number].objective, tasks[number].optimiser, len(tasks[number].layers)].append(number)
+    return [
+        stack.tolist()
+        for group in groups.values()
+        for stack in np.array_split(group, min(len(group), -(-len(group) * parameters[group[0]] // size)))
+    ]
+
+
+class _Member:
+    """Where one task stands: the batches left in its epoch, and its best state so far."""
+
+    def __init__(self, task: Task, slot: int):
+        self.task, self.slot = task, slot
+        self.rng = np.random.default_rng(task.seed)
+        self.training_rows = np.setdiff1d(np.arange(len(task.inputs)), task.held_out)
+        self.epoch = self.best_epoch = 0
+        self.losses: list[float] = []
+        self.best: list[Layer] = task.layers
+        self.shuffle()
+
+    def shuffle(self) -> None:
+        size, count = self.task.optimiser.batch_size, len(self.training_rows)
+        rows = np.full(count + -count % size, _FILLER)
+        rows[:count] = self.rng.permutation(self.training_rows)
+        self.rows = rows.reshape(-1, size)
+        self.draws = self.rng.random(self.rows.shape, np.float32)
+
+    def take(self, steps: int) -> tuple[np.ndarray, np.ndarray]:
+        taken = self.rows[:steps], self.draws[:steps]
+        self.rows, self.draws = self.rows[steps:], self.draws[steps:]
+        return taken
+
+    def end_epoch(self, loss: float | None) -> bool:
+        """Whether the present weights are the ones to keep."""
+        self.epoch += 1
+        if loss is not None:
+            self.losses.append(loss)
+        if loss is None or self.epoch == 1 or loss < self.losses[self.best_epoch - 1]:
+            self.best_epoch = self.epoch
+        return self.best_epoch == self.epoch and (loss is not None or self.done)
+
+    @property
+    def done(self) -> bool:
+        return self.epoch >= self.task.epochs or self.epoch - self.best_epoch > max(self.task.patience - 1, 0)
+
+
+class _Rows:
+    """The members' data on the device."""
+
+    def __init__(self, tasks: Sequence[Task], device: torch.device):
+        self.device = device
+        columns = zip(*((task.inputs, task.targets, task.weights) for task in tasks), strict=True)
+        self.tensors = [padded_stack(arrays, device, spare_rows=1) for arrays in columns]
+
+    def batch(self, members: Sequence[_Member], rows: np.ndarray, draws: np.ndarray) -> Batch:
+        """`rows` and `draws` are [..., member, row]. Weights are scaled so that a loss is a mean over real rows."""
+        height = self.tensors[0].shape[1]
+        index = np.array([member.slot for member in members])[:, None] * height + rows % height
+        shares = (1 / (rows != _FILLER).sum(axis=-1, keepdims=True)).astype(np.float32)
+        picked, scale, random = (torch.from_numpy(array).to(self.device) for array in (index.ravel(), shares, draws))
+        inputs, targets, weights = (t.flatten(0, 1).index_select(0, picked).view(*rows.shape, -1) for t in self.tensors)
+        return Batch(inputs, targets, weights * scale[..., None], random[..., None])
+
+
+def _train_stack(tasks: Sequence[Task], device: torch.device, cancelled: Event) -> list[Trained]:
+    objective = tasks[0].objective
+    stack = LearningStack(Stack.of([task.layers for task in tasks], device).parameters, tasks[0].optimiser)
+    data = _Rows(tasks, device)
+    members = active = [_Member(task, slot) for slot, task in enumerate(tasks)]
+    while active and not cancelled.is_set():
+        steps = min(len(member.rows) for member in active)  # until the next member ends an epoch
+        rows, draws = (np.stack(part, axis=1) for part in zip(*(m.take(steps) for m in active), strict=True))
+        for batch in zip(*data.batch(active, rows, draws), strict=True):
+            objective.backpropagate(stack, Batch(*batch))
+            stack.step()
+
+        ending = [place for place, member in enumerate(active) if not len(member.rows)]
+        losses = _held_out_losses(stack, data, active, [place for place in ending if len(active[place].task.held_out)])
+        for place in ending:
+            if active[place].end_epoch(losses.get(place)):
+                active[place].best = stack.member(place, like=active[place].best)
+            active[place].shuffle()
+        going = [place for place, member in enumerate(active) if not member.done]
+        if len(going) < len(active):
+            stack.keep(going)
+            active = [active[place] for place in going]
+
+    if not all(np.isfinite(layer.weight).all() for member in members for layer in member.best):
+        raise InputError("A network's training diverged. Lower its learning_rate, or scale its inputs.")
+    return [Trained(member.best, member.losses) for member in members]
+
+
+def _held_out_losses(stack: Stack, data: _Rows, active: Sequence[_Member], places: list[int]) -> dict[int, float]:
+    if not places:
+        return {}
+    members = [active[place] for place in places]
+    rows = np.full((len(members), max(len(member.task.held_out) for member in members)), _FILLER)
+    draws = np.zeros(rows.shape, np.float32)
+    for member, its_rows, its_draws in zip(members, rows, draws, strict=True):
+        count = len(member.task.held_out)
+        # Evenly spread and the same in every epoch, so that losses compare.
+        its_rows[:count], its_draws[:count] = member.task.held_out, (np.arange(count) + 0.5) / count
+    if len(places) < len(active):
+        stack = Stack([parameter[places] for parameter in stack.parameters])
+    losses = members[0].task.objective.loss(stack, data.batch(members, rows, draws))
+    return dict(zip(places, losses.tolist(), strict=True))

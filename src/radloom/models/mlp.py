@@ -1,0 +1,94 @@
+"""The multilayer perceptron of Biggs et al. 2023."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+from scipy.special import softmax
+
+from radloom.models.base import Classifier, ClassWeight, Dataset, generator, hold_out, patients_of
+from radloom.models.network import Batch, Optimiser, Solver, Task, Trained, forward, random_layers
+from radloom.models.preparation import Imputation, Scaling
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+    from radloom.models.stack import LearningStack, Stack
+
+
+@dataclass(frozen=True)
+class CrossEntropy:
+    classes: int  # a softmax cannot be padded, so only networks with as many outputs share a stack
+
+    def loss(self, stack: Stack, batch: Batch) -> Tensor:
+        return -(stack.forward(batch.inputs).log_softmax(-1) * batch.targets * batch.weights).sum((1, 2))
+
+    def backpropagate(self, stack: LearningStack, batch: Batch) -> None:
+        stack.backward(stack.forward(batch.inputs).softmax(-1).sub_(batch.targets).mul_(batch.weights))
+
+
+class MLPClassifier(Classifier):
+    """`depth` ReLU layers of `width` units and a softmax, on imputed and scaled features.
+
+    With a `validation_fraction`, that share of the training patients is held out, training stops after `patience`
+    epochs without a better loss on them, and the best epoch is kept.
+    """
+
+    def __init__(
+        self,
+        *,
+        width: int = 150,
+        depth: int = 4,
+        batch_size: int = 16,
+        learning_rate: float = 1e-3,
+        solver: Solver = "adam",
+        weight_decay: float = 0.01,
+        epochs: int = 40,
+        validation_fraction: float = 0.0,
+        patience: int = 10,
+        class_weight: ClassWeight = None,
+        scaling: Scaling = "robust",
+        imputation: Imputation = "mean",
+        device: str = "auto",
+        random_state: int | None = 0,
+    ):
+        self.width = width
+        self.depth = depth
+        self.batch_size = batch_size
+        self.learning_rate = learning_rate
+        self.solver = solver
+        self.weight_decay = weight_decay
+        self.epochs = epochs
+        self.validation_fraction = validation_fraction
+        self.patience = patience
+        self.class_weight = class_weight
+        self.scaling = scaling
+        self.imputation = imputation
+        self.device = device
+        self.random_state = random_state
+
+    def _plan(self, data: Dataset) -> list[Task]:
+        inputs, labels, weights = self._prepare(data)
+        classes, rng = len(self.classes_), generator(self.random_state)
+        task = Task(
+            layers=random_layers([inputs.shape[1], *[self.width] * self.depth, classes], rng),
+            objective=CrossEntropy(classes),
+            optimiser=Optimiser(self.solver, self.learning_rate, self.weight_decay, self.batch_size),
+            inputs=inputs,
+            targets=np.eye(classes)[labels],
+            weights=weights[:, None],
+            epochs=self.epochs,
+            seed=int(rng.integers(2**31)),
+            held_out=hold_out(patients_of(data, len(inputs)), labels, self.validation_fraction, rng),
+            patience=self.patience,
+        )
+        return [task]
+
+    def _adopt(self, trained: Iterator[Trained]) -> None:
+        self.layers_, self.validation_losses_ = next(trained)
+
+    def _probabilities(self, prepared: np.ndarray) -> np.ndarray:
+        return softmax(forward(self.layers_, prepared), axis=1)

@@ -1,0 +1,85 @@
+"""A dense network as plain arrays, and the description of its training. Nothing here needs torch."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from itertools import pairwise
+from typing import TYPE_CHECKING, Literal, NamedTuple, Protocol
+
+import numpy as np
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+    from radloom.models.stack import LearningStack, Stack
+
+Solver = Literal["adam", "sgd"]
+
+
+class Layer(NamedTuple):
+    weight: np.ndarray  # [inputs, outputs]
+    bias: np.ndarray
+
+
+class Batch(NamedTuple):
+    """Each tensor is [member, row, column]. Rows that only fill up a batch have weight 0."""
+
+    inputs: Tensor
+    targets: Tensor
+    weights: Tensor  # of each row or cell in the member's loss
+    draws: Tensor  # one uniform random number per row, from the member's own generator
+
+
+class Objective(Protocol):
+    """What a stack minimises. Networks share a stack only if their objectives are equal."""
+
+    def loss(self, stack: Stack, batch: Batch) -> Tensor:
+        """One value per member."""
+
+    def backpropagate(self, stack: LearningStack, batch: Batch) -> None:
+        """Leave the gradient of `loss` in the stack."""
+
+
+class Optimiser(NamedTuple):
+    solver: Solver
+    learning_rate: float
+    weight_decay: float
+    batch_size: int
+
+
+@dataclass(frozen=True)
+class Task:
+    """One network to train. Its result depends on nothing else."""
+
+    layers: list[Layer]
+    objective: Objective
+    optimiser: Optimiser
+    inputs: np.ndarray
+    targets: np.ndarray
+    weights: np.ndarray  # [rows, 1] or the shape of `targets`
+    epochs: int
+    seed: int
+    held_out: np.ndarray = field(default_factory=lambda: np.empty(0, int))  # rows that judge the stop
+    patience: int = 0  # epochs without a better held-out loss that end the training
+
+
+class Trained(NamedTuple):
+    layers: list[Layer]  # of the epoch with the best held-out loss, or else of the last
+    held_out_losses: list[float]
+
+
+def random_layers(widths: Sequence[int], rng: np.random.Generator) -> list[Layer]:
+    """Glorot's uniform start."""
+    return [
+        Layer((2 * rng.random((n, m), np.float32) - 1) * np.float32(np.sqrt(6 / (n + m))), np.zeros(m, np.float32))
+        for n, m in pairwise(widths)
+    ]
+
+
+def forward(layers: Sequence[Layer], X: np.ndarray) -> np.ndarray:
+    """ReLU between the layers, none after the last. In float64, so a row's result does not depend on its batch."""
+    X = X.astype(np.float64)
+    for number, layer in enumerate(layers):
+        X = (np.maximum(X, 0) if number else X) @ layer.weight + layer.bias
+    return X

@@ -1,0 +1,89 @@
+"""Imputation and scaling, fitted on training rows."""
+
+import warnings
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Literal, Self
+
+import numpy as np
+
+Scaling = Literal["robust", "zscore", "none"]
+Imputation = Literal["mean", "zero", "sentinel"]
+Blocks = Mapping[str, Sequence[int]]  # name -> column numbers
+
+_CONSTANTS = {"mean": np.nan, "zero": 0.0, "sentinel": -9999.0}
+_IQR_OF_A_NORMAL = 1.349
+_SOFT_CLIP = 3.0  # radiomic features have heavy tails; robust scores bend smoothly towards this bound
+
+
+@dataclass(frozen=True)
+class Preparation:
+    """All fields are arrays, so that a fitted preparation is stored as it is."""
+
+    constant: np.ndarray  # stands in for a missing value before scaling; NaN where the mean is imputed
+    centre: np.ndarray
+    scale: np.ndarray  # infinite for a column that told nothing in training, which then gives 0
+    bound: np.ndarray
+    mean: np.ndarray  # of the scaled training values
+    indicated: np.ndarray  # [block, column]: the columns of each block that had missing values in training
+
+    @classmethod
+    def fit(
+        cls, X: np.ndarray, scaling: Scaling = "robust", imputation: Imputation = "mean", blocks: Blocks | None = None
+    ) -> Self:
+        if imputation not in _CONSTANTS or scaling not in ("robust", "zscore", "none"):
+            raise ValueError(
+                f"scaling must be robust, zscore or none, and imputation one of {', '.join(_CONSTANTS)}; "
+                f"got {scaling!r} and {imputation!r}."
+            )
+        missing = np.isnan(X)
+        members = np.zeros((len(blocks or [None]), X.shape[1]), bool)
+        for member, columns in zip(members, blocks.values() if blocks else [slice(None)], strict=True):
+            member[columns] = True  # type: ignore[index]
+        indicated = members[(members & missing.any(axis=0)).any(axis=1)]
+
+        constant = np.array(_CONSTANTS[imputation])
+        X = np.where(missing, constant, X)
+        centre, scale = _centre_and_scale(X, scaling)
+        bound = np.array(_SOFT_CLIP if scaling == "robust" else np.inf)
+        scaled = _scale(X, centre, scale, bound)
+        mean = np.nansum(scaled, axis=0) / np.maximum((~np.isnan(scaled)).sum(axis=0), 1)
+        return cls(constant, centre, scale, bound, mean, indicated)
+
+    def scaled(self, X: np.ndarray) -> np.ndarray:
+        """The columns of `X`, scaled and imputed."""
+        scaled = _scale(np.where(np.isnan(X), self.constant, X), self.centre, self.scale, self.bound)
+        return np.where(np.isnan(scaled), self.mean, scaled).astype(np.float32)
+
+    def indicators(self, X: np.ndarray) -> np.ndarray:
+        """The share of each block that is missing. That a region is absent can itself tell the class."""
+        missing = np.isnan(X)
+        return np.array([missing[:, block].mean(axis=1) for block in self.indicated], np.float32).reshape(-1, len(X)).T
+
+    def transform(self, X: np.ndarray) -> np.ndarray:
+        return np.hstack([self.scaled(X), self.indicators(X)])
+
+
+def _centre_and_scale(X: np.ndarray, scaling: Scaling) -> tuple[np.ndarray, np.ndarray]:
+    if scaling == "none":
+        return np.zeros(X.shape[1]), np.ones(X.shape[1])
+    lowest, lower, median, upper, highest = _quartiles(X)
+    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # columns with no value at all
+        centre, scale = np.nanmean(X, axis=0), np.nanstd(X, axis=0)
+    if scaling == "robust":
+        centre, scale = median, np.where(upper - lower > 1e-9 * scale, (upper - lower) / _IQR_OF_A_NORMAL, scale)
+    varies = highest - lowest > 1e-12 * np.abs(median)
+    return np.where(varies, centre, 0), np.where(varies, scale, np.inf)
+
+
+def _quartiles(X: np.ndarray) -> np.ndarray:
+    """`np.nanquantile` at 0, 1/4, ... 1 from one sort; NumPy's own loops over the columns in Python."""
+    ordered = np.sort(X, axis=0)
+    position = np.linspace(0, 1, 5)[:, None] * np.maximum((~np.isnan(X)).sum(axis=0) - 1, 0)
+    below, above = (np.take_along_axis(ordered, end(position).astype(int), 0) for end in (np.floor, np.ceil))
+    return below + (above - below) * (position % 1)
+
+
+def _scale(X: np.ndarray, centre: np.ndarray, scale: np.ndarray, bound: np.ndarray) -> np.ndarray:
+    scores = (X - centre) / scale
+    return scores / np.sqrt(1 + (scores / bound) ** 2)
