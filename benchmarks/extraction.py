@@ -29,14 +29,24 @@ def rows():
         mask = sitk.GetImageFromArray(inside.astype(np.uint8))
         mask.CopyInformation(image)
         for image_types in (["Original"], ["Original", "Wavelet"]):
-            extractors = [radiomics.featureextractor.RadiomicsFeatureExtractor(**SETTINGS), FeatureExtractor(**SETTINGS)]
+            extractors = [
+                radiomics.featureextractor.RadiomicsFeatureExtractor(**SETTINGS),
+                FeatureExtractor(**SETTINGS),
+            ]
             for extractor in extractors:
                 extractor.enableImageTypes(**{image_type: {} for image_type in image_types})
             calls = [partial(extractor.execute, image, mask) for extractor in extractors]
             expected, found = (call() for call in calls)
             np.testing.assert_allclose([found[key] for key in expected], list(expected.values()), rtol=1e-6, atol=1e-9)
             theirs, ours = race(calls, rounds=7)
-            yield name, f"{inside.sum():,}", len(found), f"{theirs * 1e3:,.0f}", f"{ours * 1e3:.1f}", f"{theirs / ours:.0f}x"
+            yield (
+                name,
+                f"{inside.sum():,}",
+                len(found),
+                f"{theirs * 1e3:,.0f}",
+                f"{ours * 1e3:.1f}",
+                f"{theirs / ours:.0f}x",
+            )
 
 
 if __name__ == "__main__":

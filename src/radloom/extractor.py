@@ -10,6 +10,7 @@ import SimpleITK as sitk
 
 from radloom.cohort.images import as_greyscale, read_volume
 from radloom.cohort.regions import label_region
+from radloom.errors import InputError
 from radloom.features.engine import NativeEngine
 from radloom.features.names import DEFAULT_CLASSES, FEATURES
 from radloom.features.settings import Recipe, Settings, read_parameter_file
@@ -42,8 +43,8 @@ class FeatureExtractor:
         recipe = self._recipe()
         label = recipe.setting.label if label is None else label
         channel = recipe.setting.label_channel if label_channel is None else label_channel
-        region = label_region(_volume(mask), label, channel)
-        return OrderedDict(NativeEngine().measure(as_greyscale(_volume(image)), region, recipe))
+        region = label_region(_volume(mask, channel), label)
+        return OrderedDict(NativeEngine().measure(_volume(image), region, recipe))
 
     def loadParams(self, params: str | PathLike[str] | dict[str, Any]) -> None:
         sections = read_parameter_file(deepcopy(params) if isinstance(params, dict) else Path(params))
@@ -87,5 +88,10 @@ class FeatureExtractor:
         return self._validated[1]
 
 
-def _volume(source: Source) -> Volume:
-    return Volume.from_itk(source, copy=False) if isinstance(source, sitk.Image) else read_volume(Path(source))
+def _volume(source: Source, channel: int | None = None) -> Volume:
+    if isinstance(source, sitk.Image):
+        return as_greyscale(Volume.from_itk(source, copy=False), channel)
+    try:
+        return as_greyscale(read_volume(Path(source)), channel)
+    except InputError as error:
+        raise InputError(f"{source}: {error}") from None

@@ -1,5 +1,6 @@
 """Typed settings from YAML: the base of radloom's parameters and of PyRadiomics' parameter files."""
 
+import re
 from collections.abc import Hashable
 from pathlib import Path
 from typing import Any, Self
@@ -49,7 +50,7 @@ class Schema(BaseModel):
 
 
 class _Loader(yaml.SafeLoader):
-    """Refuses a repeated key, of which plain YAML would silently keep the last."""
+    """Refuses a repeated key, of which plain YAML would silently keep the last, and leaves names as typed."""
 
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Hashable, Any]:
         seen = set()
@@ -58,6 +59,18 @@ class _Loader(yaml.SafeLoader):
                 raise yaml.MarkedYAMLError(problem=f"'{key.value}' is given twice", problem_mark=key.start_mark)
             seen.add(str(key.value))
         return super().construct_mapping(node, deep)
+
+    def _integer(self, node: yaml.ScalarNode) -> int | str:
+        """Ids such as 007 and 1_2 stay text; YAML 1.1 would read 7 and 12."""
+        return int(node.value) if re.fullmatch(r"[-+]?(0|[1-9]\d*)", node.value) else node.value
+
+
+_Loader.add_constructor("tag:yaml.org,2002:int", _Loader._integer)
+# Likewise the class names yes, no, on and off, and ids that look like dates. A boolean key still accepts those words.
+_Loader.add_constructor("tag:yaml.org,2002:timestamp", lambda _, node: node.value)
+_Loader.add_constructor(
+    "tag:yaml.org,2002:bool", lambda _, node: {"true": True, "false": False}.get(node.value.lower(), node.value)
+)
 
 
 def parse_yaml(text: str | bytes, source: str) -> Any:

@@ -76,7 +76,7 @@ def bounding_box(inside: np.ndarray) -> Box | None:
         if not len(occupied):
             return None
         box.append(slice(int(occupied[0]), int(occupied[-1]) + 1))
-        inside = inside[box[-1]].any(axis=0)
+        inside = np.asarray(inside[box[-1]].any(axis=0))
     return tuple(box)
 
 

@@ -14,22 +14,20 @@ from radloom.volume import Volume
 def read_volume(path: Path) -> Volume:
     """An image or a mask. The channels of a colour or layered file are the array's last axis."""
     if not path.is_file():
-        raise InputError(f"there is no file {path}. Correct the path, or put the file there.")
+        raise InputError("there is no such file. Correct the path, or put the file there.")
     reader = sitk.ImageFileReader()
     reader.SetFileName(str(path))
     try:
         image = reader.Execute()
     except RuntimeError as error:
         cause = str(error).strip().splitlines()[-1].rpartition("): ")[2]
-        raise InputError(
-            f"{path} cannot be read ({cause}). Save it again as NIfTI, NRRD, MetaImage or PNG."
-        ) from None
+        raise InputError(f"it cannot be read ({cause}). Save it again as NIfTI, NRRD, MetaImage or PNG.") from None
     if path.name.lower().endswith((".nii", ".nii.gz")):
         _check_complete(path, reader)
     if image.GetDimension() == 4 and image.GetSize()[3] == 1:
         image = image[:, :, :, 0]
     if image.GetDimension() > 3:
-        raise InputError(f"{path} holds {image.GetSize()[3]} volumes. Save the one to measure as a 3-D file.")
+        raise InputError(f"it holds {image.GetSize()[3]} volumes. Save the one to measure as a 3-D file.")
     return Volume.from_itk(image)
 
 
@@ -39,17 +37,24 @@ def files_of(path: Path) -> list[Path]:
     if name.endswith((".mhd", ".nhdr")) and path.is_file():
         fields = (line.replace("=", ":", 1).partition(":") for line in path.read_text("latin-1").splitlines())
         keys = ("elementdatafile", "datafile")
-        return [path, *(path.parent / value.strip() for key, _, value in fields if key.replace(" ", "").lower() in keys)]
+        return [
+            path,
+            *(path.parent / value.strip() for key, _, value in fields if key.replace(" ", "").lower() in keys),
+        ]
     if name.endswith((".hdr", ".img")):
         return [path.with_suffix(".hdr"), path.with_suffix(".img")]
     return [path]
 
 
-def as_greyscale(volume: Volume) -> Volume:
-    """One value per voxel: grey that was saved as RGB or RGBA loses its copies."""
+def as_greyscale(volume: Volume, channel: int | None = None) -> Volume:
+    """One value per voxel: the `channel` asked for, or else grey that was saved as RGB or RGBA."""
     if volume.array.ndim == len(volume.spacing):
         return volume
     channels = volume.array.shape[-1]
+    if channel is not None:
+        if not 0 <= channel < channels:
+            raise InputError(f"label_channel is {channel}, and the mask has channels 0 to {channels - 1}. Name one.")
+        return volume.holding(volume.array[..., channel])
     colours = volume.array[..., :-1] if channels in (2, 4) and np.ptp(volume.array[..., -1]) == 0 else volume.array
     if (colours != colours[..., :1]).any():
         raise InputError(f"it has {channels} channels that differ. Save the one to measure as a greyscale file.")
@@ -71,4 +76,4 @@ def _check_complete(path: Path, header: sitk.ImageFileReader) -> None:
                 except (EOFError, gzip.BadGzipFile, zlib.error):
                     size = 0
     if size < needed:
-        raise InputError(f"{path} is cut short or damaged. Copy or export it again.")
+        raise InputError("the file is cut short or damaged. Copy or export it again.")

@@ -1,25 +1,20 @@
 """From a mask file to regions on the grid of an image."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
+from functools import reduce
 
 import numpy as np
 
 from radloom.errors import InputError, UnusableRegionError, listing
 from radloom.volume import Volume, bounding_box
 
-_MAX_LABELS = 255  # a mask with more values than this is an image
+_MAX_LABELS = 32  # with more values and no regions named, a mask is likelier to be an image
 _TOLERANCE = 0.02  # of a voxel, at every corner of the mask: headers round, but not by this much
 
 
-def label_region(mask: Volume, label: int, channel: int = 0) -> Volume:
+def label_region(mask: Volume, label: int) -> Volume:
     """The voxels that hold `label`, as PyRadiomics picks them."""
-    values = mask.array
-    if values.ndim > len(mask.spacing):
-        if channel >= values.shape[-1]:
-            raise InputError(f"label_channel is {channel}, and the mask has channels 0 to {values.shape[-1] - 1}.")
-        values = values[..., channel]
-    if values.dtype.kind == "f":
-        values = _whole_labels(values)
+    values = _whole_labels(mask.array)
     inside = values == label
     if not inside.any():
         present = np.unique(values[values != 0])
@@ -28,26 +23,26 @@ def label_region(mask: Volume, label: int, channel: int = 0) -> Volume:
     return mask.holding(inside)
 
 
-def named_regions(mask: Volume, regions: Mapping[str, Sequence[int]]) -> dict[str, Volume]:
-    """Each named set of labels. Without names, the mask's one non-zero value is the region, named ''."""
-    if regions:
-        labels = _whole_labels(mask.array) if mask.array.dtype.kind == "f" else mask.array
-        return {
-            name: mask.holding(np.logical_or.reduce([labels == value for value in values]))
-            for name, values in regions.items()
-        }
+def select_region(mask: Volume, labels: Sequence[int]) -> Volume:
+    """The voxels that hold one of `labels`. Without labels, the mask's one non-zero value is the region."""
+    if labels:
+        whole = _whole_labels(mask.array)
+        return mask.holding(reduce(np.logical_or, (whole == label for label in labels)))
     inside = mask.array != 0
     values = mask.array[inside]
-    if len(values) and not values.min() == values.max():
-        labels = np.unique(_whole_labels(values) if values.dtype.kind == "f" else values)
-        if len(labels) > _MAX_LABELS:
-            raise InputError(f"it holds {len(labels)} different values, like a scan. Are image and mask swapped?")
-        if len(labels) > 1:
+    if len(values) and values.min() != values.max():
+        present = np.unique(_whole_labels(values))
+        if len(present) > _MAX_LABELS:
             raise InputError(
-                f"it holds labels {listing(labels)}, and no regions are named.\n"
-                f"Add to params.yaml:  data.regions: {{whole: [{listing(labels, 20)}]}}"
+                f"it holds {len(present)} different values, like a scan or a blurred mask. "
+                "Check that image and mask are not swapped."
             )
-    return {"": mask.holding(inside)}
+        if len(present) > 1:
+            raise InputError(
+                f"it holds labels {listing(present, _MAX_LABELS)}, and no regions are named.\n"
+                f"Add to params.yaml:  data.regions: {{whole: [{listing(present, _MAX_LABELS)}]}}"
+            )
+    return mask.holding(inside)
 
 
 def place_on(region: Volume, image: Volume) -> Volume:
@@ -86,6 +81,8 @@ def _tilt(region: Volume, image: Volume) -> str:
 
 
 def _whole_labels(values: np.ndarray) -> np.ndarray:
+    if values.dtype.kind != "f":
+        return values
     labels = np.rint(values)
     if not np.abs(values - labels).max(initial=0) <= 1e-3:
         raise InputError(

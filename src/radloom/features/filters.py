@@ -72,7 +72,7 @@ def _wavelet_bands(data: np.ndarray, window: Box, axes: list[int], name: str) ->
     bands = {"": np.ascontiguousarray(data, dtype)}
     for axis in axes:
         wrapped = np.maximum(np.arange(window[axis].start, window[axis].stop) + reach + 1 - periods[axis], 0)
-        split = {}
+        split: dict[str, np.ndarray] = {}
         for letters, band in bands.items():
             before, after = band.shape[:axis], band.shape[axis + 1 :]
             lines = band.reshape(-1, band.shape[axis], int(np.prod(after)))

@@ -17,8 +17,12 @@ def features(levels: Levels, settings: Settings) -> np.ndarray:
         groups, weights = lattice.pair_offsets[:, None], np.ones(1)
     else:
         groups = lattice.pair_offsets[None, :]
-        weights = np.ones(groups.size) if norm == "no_weighting" else np.exp(-(lattice.lengths(lattice.pairs, norm) ** 2))
-    rows = _by_direction(levels.grid, lattice.voxels, levels.ranks, levels.grey, groups, weights, settings.symmetricalGLCM)
+        weights = (
+            np.ones(groups.size) if norm == "no_weighting" else np.exp(-(lattice.lengths(lattice.pairs, norm) ** 2))
+        )
+    rows = _by_direction(
+        levels.grid, lattice.voxels, levels.ranks, levels.grey, groups, weights, settings.symmetricalGLCM
+    )
     rows = rows[~np.isnan(rows[:, 0])]
     return rows.sum(axis=0) / (len(rows) or np.nan)
 
@@ -136,7 +140,9 @@ def _formulas(matrix: np.ndarray, grey: np.ndarray, symmetric: bool) -> tuple[fl
 
 
 @summing_kernel
-def _maximal_correlation(matrix: np.ndarray, rows: np.ndarray, columns: np.ndarray, total: float, symmetric: bool) -> float:
+def _maximal_correlation(
+    matrix: np.ndarray, rows: np.ndarray, columns: np.ndarray, total: float, symmetric: bool
+) -> float:
     """The second singular value of p(i,j) / sqrt(p(i) p(j)), which is the root of the second eigenvalue of Q.
 
     PyRadiomics' epsilon stays: between two rare levels of a large region it moves the fifth digit.

@@ -17,7 +17,7 @@ def features(levels: Levels, settings: Settings) -> np.ndarray:
     kept = lattice.steps_with_runs
     if norm is not None:
         weights = kept * (1.0 if norm == "no_weighting" else lattice.lengths(lattice.steps, norm))
-        matrices, kept = np.tensordot(weights, matrices, 1)[None], kept.any(keepdims=True)
+        matrices, kept = np.tensordot(weights, matrices, 1)[None], np.array([kept.any()])
     rows = _by_direction(matrices, levels.grey)[kept]
     return rows.sum(axis=0) / (len(rows) or np.nan)
 

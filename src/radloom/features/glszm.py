@@ -30,7 +30,7 @@ def _zone_sizes(links: np.ndarray, voxels: np.ndarray, offsets: np.ndarray) -> n
     parent = np.empty(len(voxels), np.uint32)
     for v in range(len(voxels)):
         voxel = voxels[v]
-        number[voxel] = parent[v] = root = np.uint32(v)
+        number[voxel] = parent[v] = root = v
         pending = np.int64(links[voxel]) >> BACKWARD
         while pending:
             earlier = voxel - offsets[LOWEST_BIT[pending]]

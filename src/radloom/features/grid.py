@@ -25,7 +25,9 @@ def normalise(image: Volume, settings: Settings) -> Volume:
 def common_grid(image: Volume, region: Volume, settings: Settings) -> tuple[Volume, np.ndarray, Box]:
     """The extent of the image that filters see, the region's voxels within its box, and that box."""
     if image.array.ndim != region.array.ndim:
-        raise InputError(f"the image is {image.array.ndim}-D and the mask is {region.array.ndim}-D. Pair the right files.")
+        raise InputError(
+            f"the image is {image.array.ndim}-D and the mask is {region.array.ndim}-D. Pair the right files."
+        )
     crops = settings.preCrop
     if settings.resamples:
         box = _box_inside(image, region)
@@ -117,7 +119,9 @@ def _target_spacing(region: Volume, box: Box, settings: Settings) -> np.ndarray:
     return np.where((wanted == 0) | (box_size(box) == 1), region.spacing, wanted)
 
 
-def _resample(image: Volume, region: Volume, box: Box, spacing: np.ndarray, settings: Settings) -> tuple[Volume, Volume]:
+def _resample(
+    image: Volume, region: Volume, box: Box, spacing: np.ndarray, settings: Settings
+) -> tuple[Volume, Volume]:
     """Both on a grid around the region that shares the outer corner of the mask's first voxel."""
     ratio = region.spacing / spacing
     start, stop = np.array([[side.start, side.stop] for side in box]).T

@@ -90,18 +90,18 @@ def fit_many(
     *,
     device: str = "auto",
     jobs: int = 1,
-    progress: Callable[[float], object] | None = None,
+    progress: Callable[[float], object] = lambda _: None,
 ) -> None:
-    """Fit each estimator on its dataset. All their networks train together."""
+    """Fit each estimator on its dataset. All their networks train together; `progress` counts estimators."""
     tasks = [task for estimator, data in zip(estimators, datasets, strict=True) for task in estimator._plan(data)]
     if tasks:
         from radloom.models.engine import train
 
-        trained = iter(train(tasks, device, jobs, progress))
+        trained = iter(train(tasks, device, jobs, lambda share: progress(share * len(estimators))))
         for estimator in estimators:
             estimator._adopt(trained)
-    elif progress:
-        progress(1.0)
+    else:
+        progress(len(estimators))
 
 
 def generator(random_state: int | np.random.RandomState | None) -> np.random.Generator:

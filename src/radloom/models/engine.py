@@ -22,7 +22,7 @@ _FILLER = -1  # the row of zeros that fills up a short batch
 
 
 def train(
-    tasks: Sequence[Task], device: str = "auto", jobs: int = 1, progress: Callable[[float], object] | None = None
+    tasks: Sequence[Task], device: str = "auto", jobs: int = 1, progress: Callable[[float], object] = lambda _: None
 ) -> list[Trained]:
     """`jobs` threads each take whole stacks, so their number changes no result. `progress` is told each share done."""
     target = choose_device(device)
@@ -35,8 +35,7 @@ def train(
         with torch.inference_mode():
             trained = _train_stack([tasks[number] for number in numbers], target, cancelled)
         results.update(zip(numbers, trained, strict=True))
-        if progress:
-            progress(len(numbers) / len(tasks))
+        progress(len(numbers) / len(tasks))
 
     threads = torch.get_num_threads()
     pool = ThreadPoolExecutor(jobs if target.type == "cpu" else 1)

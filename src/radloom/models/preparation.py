@@ -37,9 +37,8 @@ class Preparation:
                 f"got {scaling!r} and {imputation!r}."
             )
         missing = np.isnan(X)
-        members = np.zeros((len(blocks or [None]), X.shape[1]), bool)
-        for member, columns in zip(members, blocks.values() if blocks else [slice(None)], strict=True):
-            member[columns] = True  # type: ignore[index]
+        numbers = np.arange(X.shape[1])
+        members = np.array([np.isin(numbers, columns) for columns in (blocks.values() if blocks else [numbers])])
         indicated = members[(members & missing.any(axis=0)).any(axis=1)]
 
         constant = np.array(_CONSTANTS[imputation])

@@ -1,0 +1,100 @@
+# Each stage lists the parameters and the code that it reads, so `dvc repro` reruns only what a change affects.
+vars:
+  - code: src/radloom
+
+stages:
+  extract:
+    cmd: radloom extract
+    params: [data, extract]
+    deps:
+      - ${data.root}
+      - ${code}/cohort
+      - ${code}/features
+      - ${code}/volume.py
+      - ${code}/stages/extract.py
+      - ${code}/stages/measure.py
+      - ${code}/stages/scans.py
+      - ${code}/stages/sources.py
+    outs:
+      - results/features.parquet
+      - results/features.csv
+      - results/exclusions.csv
+      - results/extract.json
+
+  preprocess:
+    cmd: radloom preprocess
+    params: [data, cv, prepare]
+    deps:
+      - ${data.root}
+      - results/features.parquet
+      - ${code}/cohort
+      - ${code}/evaluation/folds.py
+      - ${code}/models/preparation.py
+      - ${code}/stages/preprocess.py
+      - ${code}/stages/sources.py
+      - ${code}/stages/study.py
+    outs:
+      - results/preprocess
+
+  search:
+    cmd: radloom search
+    params: [search, device]
+    deps:
+      - results/preprocess
+      - ${code}/models
+      - ${code}/stages/search.py
+      - ${code}/stages/study.py
+    outs:
+      - results/search
+
+  train:
+    foreach: ${models}
+    do:
+      cmd: radloom train --model ${key}
+      params:
+        - models.${key}
+        - device
+      deps:
+        - results/preprocess
+        - results/search
+        - ${code}/models
+        - ${code}/stages/study.py
+        - ${code}/stages/train.py
+      outs:
+        - results/models/${key}
+
+  evaluate:
+    cmd: radloom evaluate
+    params: [models]
+    deps:
+      - results/preprocess
+      - results/models
+      - ${code}/evaluation
+      - ${code}/stages/evaluate.py
+    outs:
+      - results/predictions.csv
+      - results/report.html
+      - results/figures
+      - results/plots
+      - results/evaluate.json
+    metrics:
+      - results/metrics.json
+
+  register:
+    cmd: radloom register
+    params: [tracking]
+    deps:
+      - results/extract.json
+      - results/evaluate.json
+      - results/metrics.json
+      - results/report.html
+    outs:
+      - results/register.json
+
+plots:
+  - results/plots:
+      x: fpr
+      y: tpr
+      x_label: 1 - specificity
+      y_label: Sensitivity
+  - results/figures

@@ -1,0 +1,39 @@
+# The study's parameters. radloom's docs/parameters.md lists them all.
+
+data:
+  root: data/demo  # the synthetic demo cohort
+  manifest: data/demo/manifest.csv
+  id: case
+  target: diagnosis
+  regions: {whole: [1, 2, 4], enhancing: [4], necrosis: [1], edema: [2]}
+
+extract:
+  preset: mri  # mri, ct, pet or raw; or one for each image: {t1: mri, pet: pet}
+
+cv:
+  folds: 5
+  repeats: 5
+  seed: 0
+
+prepare:
+  scaling: robust
+  imputation: mean
+
+search:
+  max_latent_size: 50
+
+models:  # name: its kind and options, such as class_weight: balanced
+  logistic:
+    kind: logistic
+  mlp:
+    kind: mlp
+    width: 150
+    depth: 4
+  autoencoder_mlp:
+    kind: autoencoder_mlp
+    latent_size: 15
+
+device: auto
+
+tracking:
+  experiment: radloom

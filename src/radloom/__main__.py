@@ -1,0 +1,5 @@
+import sys
+
+from radloom.cli import main
+
+sys.exit(main())

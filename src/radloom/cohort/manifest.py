@@ -1,0 +1,85 @@
+"""A sheet of cases: which image goes with which mask, and what the resulting columns are called."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+from radloom.cohort.sheets import Sheet
+from radloom.errors import InputError, listing
+
+_COLUMN = re.compile(r"(image|mask)(?:[_ ]+(.+))?", re.IGNORECASE)
+
+
+class Pairing(NamedTuple):
+    """One region on one image."""
+
+    image: str  # names as the columns give them; "" for a plain `image` or `mask`
+    mask: str
+    labels: tuple[int, ...]  # none: the mask's one non-zero value
+    region: str
+
+    @property
+    def image_name(self) -> str:
+        return self.image or "image"
+
+
+class Case(NamedTuple):
+    id: str
+    images: dict[str, Path]  # empty cells are left out
+    masks: dict[str, Path]
+
+
+@dataclass(frozen=True)
+class Manifest:
+    cases: list[Case]
+    pairings: list[Pairing]
+
+    def prefix(self, pairing: Pairing) -> str:
+        return f"{pairing.region}__{pairing.image_name}__" if len(self.pairings) > 1 else ""
+
+
+def file_columns(names: Iterable[str], kind: str) -> dict[str, str]:
+    """Image or mask name -> its column."""
+    columns: dict[str, str] = {}
+    for column in names:
+        if (match := _COLUMN.fullmatch(column)) and match[1].lower() == kind:
+            name = re.sub("[_ ]+", "_", match[2] or "").lower().strip("_")
+            if columns.setdefault(name, column) != column:
+                raise InputError(f"The columns {columns[name]} and {column} name the same {kind}. Rename one.")
+    return columns
+
+
+def read_manifest(sheet: Sheet, id_column: str, regions: Mapping[str, Sequence[int]]) -> Manifest:
+    images, masks = file_columns(sheet.cells, "image"), file_columns(sheet.cells, "mask")
+    for kind, columns in (("image", images), ("mask", masks)):
+        if not columns:
+            raise InputError(
+                f"{sheet.path} has no {kind} column among {listing(sheet.cells)}. Name it {kind} or {kind}_<name>; "
+                "a table of ready features goes in data.table."
+            )
+
+    pairings = []
+    for image in images:
+        own = bool(image) and image in masks
+        for mask in [image] if own else masks:
+            for region, labels in (regions or {"": ()}).items():
+                # The mask's name is part of the region's wherever it tells regions apart.
+                by_mask = not own and (len(masks) > 1 or not region)
+                name = "_".join(part for part in (mask if by_mask else "", region) if part) or "roi"
+                pairings.append(Pairing(image, mask, tuple(labels), name))
+    if unused := [masks[mask] for mask in masks if mask not in {pairing.mask for pairing in pairings}]:
+        raise InputError(
+            f"{sheet.path}: no image goes with {listing(unused)}, since each has a mask of its own name. "
+            "Add its image column, or rename or remove it."
+        )
+    order = list(dict.fromkeys(pairing.region for pairing in pairings))
+    pairings.sort(key=lambda pairing: order.index(pairing.region))
+
+    def paths(row: Mapping[object, str], columns: dict[str, str]) -> dict[str, Path]:
+        written = {name: row[column].replace("\\", "/") for name, column in columns.items()}
+        return {name: sheet.path.parent / path for name, path in written.items() if path}
+
+    rows = zip(sheet.ids(id_column), sheet.cells.to_dict("records"), strict=True)
+    return Manifest([Case(case, paths(row, images), paths(row, masks)) for case, row in rows], pairings)

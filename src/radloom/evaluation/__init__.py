@@ -1,0 +1,1 @@
+"""Folds, metrics, figures and the report. Nothing here fits a model."""

@@ -1,0 +1,76 @@
+"""The report's figures, as PNG bytes, in colours that the colour-blind can tell apart."""
+
+import io
+from collections.abc import Mapping
+from itertools import cycle, product
+from typing import Any
+
+import matplotlib
+import numpy as np
+from matplotlib.figure import Figure
+
+from radloom.evaluation.metrics import FALSE_POSITIVE_RATES, Performance
+
+_COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")  # Okabe and Ito's
+# Users' class names are text, also where they hold a dollar sign.
+_style = matplotlib.rc_context({"text.parse_math": False, "font.size": 9, "axes.titlesize": 10, "savefig.dpi": 170})
+
+
+def roc_of_models(performances: Mapping[str, Performance]) -> bytes:
+    first = next(iter(performances.values()))
+    curves = {f"{name} ({result.metrics['auc']:.3f})": result.roc_curve for name, result in performances.items()}
+    return _roc(curves, f"Positive class: {first.positive}" if first.positive else "Mean over the classes")
+
+
+def roc_of_classes(model: str, result: Performance) -> bytes:
+    curves = {
+        f"{name} ({result.metrics['auc_by_class'][name]:.3f})": curve
+        for name, curve in zip(result.classes, result.roc_curves, strict=True)
+        if result.positive in (None, name)
+    }
+    return _roc(curves, model)
+
+
+@_style
+def confusion(model: str, result: Performance) -> bytes:
+    counts, names = result.confusions.mean(axis=0), [_short(name) for name in result.classes]
+    shares = counts / counts.sum(axis=1, keepdims=True)
+    side = max(4.2, 1.5 + 0.45 * len(names))
+    figure = Figure((side, side), layout="constrained")
+    axes = figure.subplots()
+    axes.imshow(shares, cmap="Blues", vmin=0, vmax=1)
+    for (row, column), share in np.ndenumerate(shares):
+        colour = "white" if share > 0.6 else "black"
+        axes.text(column, row, f"{share:.0%}\n({counts[row, column]:.1f})", ha="center", va="center", color=colour)
+    slanted: dict[str, Any] = {"rotation": 30, "ha": "right", "rotation_mode": "anchor"} if len("".join(names)) > 30 else {}
+    axes.set_xticks(range(len(names)), names, **slanted)
+    axes.set_yticks(range(len(names)), names)
+    axes.set(xlabel="Predicted class", ylabel="True class", title=model)
+    return _png(figure)
+
+
+@_style
+def _roc(curves: Mapping[str, np.ndarray], title: str) -> bytes:
+    figure = Figure((4.2, 4.2), layout="constrained")
+    axes = figure.subplots()
+    axes.plot([0, 1], [0, 1], color="0.7", linestyle=":", linewidth=1)
+    styles = cycle(product(("-", "--", "-."), _COLOURS))
+    lines = [
+        axes.plot(np.r_[0, FALSE_POSITIVE_RATES], np.r_[0, curve], linestyle=dashes, color=colour, linewidth=1.6)[0]
+        for curve, (dashes, colour) in zip(curves.values(), styles, strict=False)
+    ]
+    axes.legend(lines, [_short(label) for label in curves], title="AUC", loc="lower right", frameon=False)
+    axes.set(xlabel="1 - specificity", ylabel="Sensitivity", title=_short(title, 56), aspect="equal")
+    axes.set(xlim=(-0.01, 1), ylim=(0, 1.01))
+    axes.spines[["top", "right"]].set_visible(False)
+    return _png(figure)
+
+
+def _short(text: str, most: int = 32) -> str:
+    return text if len(text) <= most else f"{text[: most - 14]}\u2026{text[-13:]}"
+
+
+def _png(figure: Figure) -> bytes:
+    buffer = io.BytesIO()
+    figure.savefig(buffer, format="png", metadata={"Software": None})
+    return buffer.getvalue()

@@ -1,0 +1,74 @@
+"""Metrics of one model. Each is pooled over the test folds of a repeat, then averaged over the repeats."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.metrics import confusion_matrix, roc_auc_score, roc_curve
+
+FALSE_POSITIVE_RATES = np.linspace(0, 1, 201)
+
+
+@dataclass(frozen=True)
+class Performance:
+    predictions: pd.DataFrame  # repeat, target and p_<class>
+    classes: Sequence[str]
+    positive: str | None  # of two classes
+
+    @cached_property
+    def aucs(self) -> np.ndarray:
+        """[repeat, class], each class against the rest."""
+        return np.array(
+            [[roc_auc_score(*pair) for pair in zip(truth.T, p.T, strict=True)] for truth, p in self._repeats()]
+        )
+
+    @cached_property
+    def confusions(self) -> np.ndarray:
+        """[repeat, true class, likeliest class]"""
+        labels = range(len(self.classes))
+        return np.array([confusion_matrix(truth.argmax(1), p.argmax(1), labels=labels) for truth, p in self._repeats()])
+
+    @cached_property
+    def roc_curves(self) -> np.ndarray:
+        """[class, point]: the true positive rate at each of `FALSE_POSITIVE_RATES`."""
+        curves = [
+            [np.interp(FALSE_POSITIVE_RATES, *roc_curve(*pair)[:2]) for pair in zip(truth.T, p.T, strict=True)]
+            for truth, p in self._repeats()
+        ]
+        return np.mean(curves, axis=0)
+
+    @property
+    def roc_curve(self) -> np.ndarray:
+        """Of the positive class, or else the mean over the classes."""
+        return self.roc_curves[self.classes.index(self.positive)] if self.positive else self.roc_curves.mean(axis=0)
+
+    @cached_property
+    def metrics(self) -> dict[str, Any]:
+        """Precision and F1 are means over the classes, as is balanced accuracy of their recall."""
+        hits = np.diagonal(self.confusions, axis1=1, axis2=2)
+        actual, predicted = self.confusions.sum(axis=2), self.confusions.sum(axis=1)
+        recall = hits / actual
+        summary = {
+            "auc": self.aucs.mean(),
+            "accuracy": hits.sum() / actual.sum(),
+            "balanced_accuracy": recall.mean(),
+            "precision": (hits / np.maximum(predicted, 1)).mean(),
+            "f1": (2 * hits / (actual + predicted)).mean(),
+            "log_loss": np.mean([-np.log(p[truth].clip(1e-15)).mean() for truth, p in self._repeats()]),
+        }
+        if len(self.aucs) > 1:
+            summary["auc_sd"] = self.aucs.mean(axis=1).std(ddof=1)
+        if self.positive:
+            positive = self.classes.index(self.positive)
+            summary |= {"sensitivity": recall[:, positive].mean(), "specificity": recall[:, 1 - positive].mean()}
+        by_class = dict(zip(self.classes, self.aucs.mean(axis=0).tolist(), strict=True))
+        return {name: float(value) for name, value in summary.items()} | {"auc_by_class": by_class}
+
+    def _repeats(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """One-hot truth and probabilities."""
+        for _, rows in self.predictions.groupby("repeat"):
+            truth = rows["target"].to_numpy()[:, None] == np.array(self.classes, object)
+            yield truth, rows[[f"p_{name}" for name in self.classes]].to_numpy()

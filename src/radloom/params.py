@@ -1,0 +1,221 @@
+"""A study's parameters: `params.yaml`, with `--set` on top."""
+
+import os
+import re
+from collections.abc import Iterable, MutableMapping
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import (
+    BeforeValidator,
+    Field,
+    NonNegativeFloat,
+    PositiveFloat,
+    PositiveInt,
+    field_validator,
+    model_validator,
+)
+
+from radloom.errors import InputError, suggestion
+from radloom.schema import Schema, parse_yaml, read_yaml
+
+
+def _as_list(value: Any) -> Any:
+    return value if isinstance(value, list | tuple) else [] if value is None else [value]
+
+
+def _as_text(value: Any) -> Any:
+    return str(value) if isinstance(value, bool) else value
+
+
+Text = Annotated[str, BeforeValidator(_as_text)]
+Labels = Annotated[tuple[PositiveInt, ...], BeforeValidator(_as_list), Field(min_length=1)]
+Fraction = Annotated[float, Field(ge=0, le=0.5)]
+PresetName = Literal["mri", "ct", "pet", "raw"]
+
+
+class Data(Schema):
+    root: Path | None = None
+    manifest: Path | None = None
+    table: Path | None = None
+    labels: Path | None = None
+    id: Text = "id"
+    target: Text = "target"
+    positive: Text | None = None
+    patient: Text | None = None
+    site: Text | None = None
+    exclude: Annotated[tuple[Text, ...], BeforeValidator(_as_list)] = ()
+    regions: dict[str, Labels] | None = None
+    blocks: dict[str, str] | None = None
+
+    @property
+    def sheet(self) -> Path:
+        sheet = self.manifest or self.table
+        if sheet is None:
+            raise InputError(
+                "No data is named. In params.yaml set data.manifest (a sheet of images and masks) or data.table "
+                "(ready features), or pass --set data.manifest=FILE."
+            )
+        return sheet
+
+    @classmethod
+    def explain_unknown(cls, key: str) -> str:
+        planned = key in ("split", "clinical")
+        return "this version does not support it yet. Remove it." if planned else super().explain_unknown(key)
+
+    @model_validator(mode="after")
+    def _one_source(self) -> Self:
+        if self.manifest and self.table:
+            raise ValueError("manifest and table are both set. Keep one.")
+        for name in self.regions or ():
+            if not re.fullmatch(r"[^\W_]+([_ -][^\W_]+)*", name):
+                raise ValueError(f"name the region '{name}' with letters, digits and single underscores.")
+        return self
+
+
+class Extract(Schema):
+    engine: Literal["native", "pyradiomics"] = "native"
+    preset: PresetName | dict[str, PresetName] = "mri"
+    settings: Path | None = None
+    sets: Annotated[tuple[Literal["pyradiomics"], ...], BeforeValidator(_as_list)] = ("pyradiomics",)
+    spacing: PositiveFloat | Annotated[tuple[NonNegativeFloat, ...], Field(min_length=2, max_length=3)] | None = None
+    in_plane: bool = False
+    wavelet: bool = False
+    log_sigmas: Annotated[tuple[PositiveFloat, ...], BeforeValidator(_as_list)] = ()
+
+    @model_validator(mode="after")
+    def _options_apply(self) -> Self:
+        presets = set(self.preset.values()) if isinstance(self.preset, dict) else {self.preset}
+        for option in ("spacing", "in_plane", "wavelet", "log_sigmas"):
+            if getattr(self, option) and (self.settings or presets == {"raw"}):
+                raise ValueError(f"{option} applies only to the presets mri, ct and pet. Remove it, or use one.")
+        return self
+
+
+class CrossValidation(Schema):
+    folds: int = Field(5, ge=2, le=1000)
+    repeats: int = Field(5, ge=1, le=1000)
+    seed: int = Field(0, ge=0, lt=2**31)
+
+
+class Prepare(Schema):
+    scaling: Literal["robust", "zscore"] = "robust"
+    imputation: Literal["mean", "zero", "sentinel"] = "mean"
+
+
+class EstimatorOptions(Schema):
+    """An option that is not written keeps the estimator's own default."""
+
+    def options(self, *without: str) -> dict[str, Any]:
+        return self.model_dump(exclude_none=True, exclude={"kind", *without})
+
+
+class NetworkOptions(EstimatorOptions):
+    batch_size: PositiveInt | None = None
+    learning_rate: PositiveFloat | None = None
+    epochs: PositiveInt | None = None
+    validation_fraction: Fraction | None = None
+    patience: PositiveInt | None = None
+
+
+class Search(NetworkOptions):
+    max_latent_size: PositiveInt = 50
+
+
+class Model(EstimatorOptions):
+    kind: str
+    class_weight: Literal["balanced"] | dict[Text, PositiveFloat] | None = None
+
+
+class Logistic(Model):
+    C: PositiveFloat | None = None
+
+
+class Mlp(Model, NetworkOptions):
+    width: PositiveInt | None = None
+    depth: PositiveInt | None = None
+    solver: Literal["adam", "sgd"] | None = None
+    weight_decay: NonNegativeFloat | None = None
+
+
+class AutoencoderMlp(Mlp):
+    latent_size: PositiveInt = 15
+
+
+KINDS: dict[str, type[Model]] = {"logistic": Logistic, "mlp": Mlp, "autoencoder_mlp": AutoencoderMlp}
+
+
+class Tracking(Schema):
+    experiment: str = Field("radloom", min_length=1)
+
+
+class Params(Schema):
+    data: Data = Data()
+    extract: Extract = Extract()
+    cv: CrossValidation = CrossValidation()
+    prepare: Prepare = Prepare()
+    search: Search = Search()
+    models: dict[str, Model] = Field({kind: options(kind=kind) for kind, options in KINDS.items()}, min_length=1)
+    device: Literal["auto", "cpu", "cuda"] = "auto"
+    tracking: Tracking = Tracking()
+
+    @field_validator("models", mode="before")
+    @classmethod
+    def _typed_by_kind(cls, models: Any) -> Any:
+        if not isinstance(models, dict):
+            return models
+        return {name: _model(name, options) for name, options in models.items()}
+
+    def chosen_models(self, names: Iterable[str] = ()) -> dict[str, Model]:
+        """Each name is a key of `models`, or a kind with its defaults. No names stand for all of `models`."""
+        known = {kind: options(kind=kind) for kind, options in KINDS.items()} | self.models
+        for name in names:
+            if name not in known:
+                raise InputError(f"--model {name}: it is neither in `models` nor a kind. {suggestion(name, known)}")
+        return {name: known[name] for name in names} or self.models
+
+
+def _model(name: object, options: Any) -> Model:
+    if not (isinstance(name, str) and re.fullmatch("[a-z0-9_]+", name)):
+        raise ValueError(f"name the model '{name}' with lower-case letters, digits and underscores.")
+    if isinstance(options, Model):
+        return options
+    if not isinstance(options, dict | None):
+        raise ValueError(f"{name} must hold its options, as in  {name}: {{kind: mlp}}")
+    options = {"kind": name} | (options or {})
+    if str(options["kind"]) not in KINDS:
+        raise ValueError(f"{name} has the unknown kind '{options['kind']}'. {suggestion(options['kind'], KINDS)}")
+    return KINDS[options["kind"]].parse(options, name)
+
+
+_PATHS = (("data", "root"), ("data", "manifest"), ("data", "table"), ("data", "labels"), ("extract", "settings"))
+
+
+def load_params(file: Path | None = None, assignments: Iterable[str] = ()) -> Params:
+    """Paths in the file are relative to it, and paths given with `--set` to the working folder."""
+    if file is None and Path("params.yaml").is_file():
+        file = Path("params.yaml")
+    values = read_yaml(file) if file else {}
+    for section, key in _PATHS:
+        if file and isinstance(values.get(section), dict) and isinstance(written := values[section].get(key), str):
+            values[section][key] = os.path.normpath(file.parent / Path(written.replace("\\", "/")).expanduser())
+    values.setdefault("models", {kind: {} for kind in KINDS})
+    assign(values, assignments)
+    return Params.parse(values, str(file or "Parameters"))
+
+
+def assign(values: MutableMapping[str, Any], assignments: Iterable[str]) -> None:
+    """Apply `KEY=VALUE` pairs, with dotted keys and YAML values."""
+    for assignment in assignments:
+        key, equals, text = assignment.partition("=")
+        if not equals:
+            raise InputError(f"--set {assignment}: write it as KEY=VALUE, such as cv.repeats=3.")
+        *sections, last = key.strip().split(".")
+        group = values
+        for section in sections:
+            if not isinstance(group.get(section), MutableMapping):
+                group[section] = {}
+            group = group[section]
+        if sections == ["data"] and last in ("manifest", "table"):  # naming one source replaces the other
+            group.pop("table" if last == "manifest" else "manifest", None)
+        group[last] = parse_yaml(text, f"--set {key}")

@@ -1,0 +1,102 @@
+"""Where a study's results lie, and how they are written: whole or not at all."""
+
+import json
+import os
+import re
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from radloom.errors import InputError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+class Results:
+    """Each stage writes its record last, so a record stands for a finished stage."""
+
+    def __init__(self, folder: Path):
+        self.folder = folder
+        self.case_cache = folder / "cache"  # no stage's output, since DVC deletes those before a rerun
+
+        self.features = folder / "features.parquet"
+        self.features_csv = folder / "features.csv"
+        self.exclusions = folder / "exclusions.csv"
+        self.extract_record = folder / "extract.json"
+
+        self.cases = folder / "preprocess" / "cases.parquet"
+        self.splits_csv = folder / "preprocess" / "splits.csv"
+        self.arrays = folder / "preprocess" / "arrays.safetensors"
+        self.preprocess_record = folder / "preprocess" / "preprocess.json"
+
+        self.reconstruction_errors = folder / "search" / "errors.csv"
+        self.search_record = folder / "search" / "search.json"
+
+        self.models = folder / "models"
+
+        self.metrics = folder / "metrics.json"
+        self.predictions = folder / "predictions.csv"
+        self.report = folder / "report.html"
+        self.evaluate_record = folder / "evaluate.json"
+
+        self.register_record = folder / "register.json"
+
+    def encoders(self, split: str) -> Path:
+        return self.folder / "search" / f"{split}.safetensors"
+
+    def model_predictions(self, model: str) -> Path:
+        return self.models / model / "predictions.parquet"
+
+    def model_record(self, model: str) -> Path:
+        return self.models / model / "model.json"
+
+    def figure(self, name: str) -> Path:
+        return self.folder / "figures" / f"{name}.png"
+
+    def roc_points(self, model: str) -> Path:
+        return self.folder / "plots" / f"{model}.csv"
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """A temporary path with the same ending, which takes the place of `path` once it is written."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    temporary = path.with_name(f".{uuid.uuid4().hex}.{path.name}")
+    try:
+        yield temporary
+        temporary.replace(path)
+    finally:
+        temporary.unlink(missing_ok=True)
+
+
+def write_bytes(path: Path, content: bytes) -> None:
+    with replacing(path) as temporary:
+        temporary.write_bytes(content)
+
+
+def write_json(path: Path, values: object) -> None:
+    write_bytes(path, json.dumps(values, indent=2, ensure_ascii=False, default=os.fspath).encode() + b"\n")
+
+
+def write_parquet(path: Path, table: "pd.DataFrame") -> None:
+    write_bytes(path, table.to_parquet(index=False))
+
+
+def write_csv(path: Path, table: "pd.DataFrame") -> None:
+    """For people and spreadsheets: text that a spreadsheet would run as a formula gets a leading apostrophe."""
+    inert = {name: table[name].map(_inert) for name in table.select_dtypes(exclude="number")}
+    shown = table.assign(**inert).rename(columns=_inert)
+    write_bytes(path, shown.to_csv(index=False, lineterminator="\n").encode())
+
+
+def read_record(path: Path, stage: str) -> dict[str, Any]:
+    if not path.is_file():
+        raise InputError(f"{path} is missing. Run `radloom {stage}` first, with the same --out.")
+    return json.loads(path.read_bytes())
+
+
+def _inert(text: str) -> str:
+    return "'" + text if re.match(r"[=@\t\r]|[-+](?![\d.]*$)", text) else text

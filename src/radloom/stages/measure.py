@@ -1,0 +1,122 @@
+"""The work on one case: from its files to its entry in the cache."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from importlib.metadata import packages_distributions, version
+from pathlib import Path
+from typing import NamedTuple
+
+import SimpleITK as sitk
+
+from radloom.cohort.images import as_greyscale, read_volume
+from radloom.cohort.manifest import Case, Pairing
+from radloom.cohort.regions import place_on, select_region
+from radloom.errors import InputError, UnusableRegionError
+from radloom.features.engine import NativeEngine
+from radloom.features.methods import Engine, Method, ParameterFile
+from radloom.features.reference import PyRadiomicsEngine
+from radloom.stages.files import write_bytes
+from radloom.stamp import code_stamp, digest
+from radloom.volume import Volume
+
+ENGINES: dict[str, type[Engine]] = {"native": NativeEngine, "pyradiomics": PyRadiomicsEngine}
+
+Outcome = dict[str, float] | str  # of one region on one image: its features, or why it has none
+
+
+@dataclass(frozen=True)
+class Plan:
+    """Everything besides its files that decides a case's features."""
+
+    pairings: list[Pairing]
+    methods: dict[str, Method]  # by image
+    engine: str
+
+    def stamp(self) -> str:
+        libraries = ["numpy", "numba", "simpleitk", "pywavelets"]
+        if self.engine == "pyradiomics":
+            libraries += packages_distributions()["radiomics"]
+        code = ["features", "cohort/images.py", "cohort/regions.py", "stages/measure.py", "volume.py"]
+        return digest(self, [version(name) for name in libraries], [code_stamp(part) for part in code])
+
+
+class Fault(NamedTuple):
+    case: str
+    place: str
+    cause: str
+
+
+def measure_into_cache(case: Case, plan: Plan, entry: Path) -> Fault | None:
+    sitk.ProcessObject.SetGlobalDefaultNumberOfThreads(1)  # the cores go to cases
+    try:
+        outcomes = _measure(case, plan)
+    except _FileError as error:
+        return Fault(case.id, *error.args)
+    write_bytes(entry, json.dumps([outcomes[pairing] for pairing in plan.pairings]).encode())
+    return None
+
+
+def read_cached(entry: Path) -> list[Outcome] | None:
+    """One outcome for each pairing, unless the entry is absent or damaged."""
+    try:
+        return json.loads(entry.read_bytes())
+    except (FileNotFoundError, ValueError):
+        return None
+
+
+def _measure(case: Case, plan: Plan) -> dict[Pairing, Outcome]:
+    engine = ENGINES[plan.engine]()
+    outcomes: dict[Pairing, Outcome] = {}
+    masks: dict[Path, Volume] = {}
+    regions: dict[tuple[Path, tuple[int, ...]], Volume] = {}
+    for name, method in plan.methods.items():
+        pairings = [pairing for pairing in plan.pairings if pairing.image == name]
+        if name not in case.images:
+            outcomes |= dict.fromkeys(pairings, "the sheet names no image")
+            continue
+        with _blaming("image", case.images[name]):
+            image = as_greyscale(read_volume(case.images[name]))
+            measure = method.on(image, engine)
+        for pairing in pairings:
+            if (path := case.masks.get(pairing.mask)) is None:
+                outcomes[pairing] = "the sheet names no mask"
+                continue
+            with _blaming("mask", path):
+                if path not in masks:
+                    masks[path] = as_greyscale(read_volume(path), _setting(method, "label_channel"))
+                if (key := (path, pairing.labels)) not in regions:
+                    regions[key] = select_region(masks[path], pairing.labels)
+                region = _placed(regions[key], image, method)
+            with _blaming(f"region {pairing.region} on image", case.images[name]):
+                try:
+                    outcomes[pairing] = measure(region) if region.array.any() else "the mask lacks this region"
+                except UnusableRegionError as error:
+                    outcomes[pairing] = str(error).rstrip(".")
+    return outcomes
+
+
+def _placed(region: Volume, image: Volume, method: Method) -> Volume:
+    try:
+        return place_on(region, image)
+    except InputError:
+        if _setting(method, "correctMask"):  # the parameter file asks the engine to resample it
+            return region
+        raise
+
+
+def _setting(method: Method, key: str) -> int | None:
+    return method.sections["setting"].get(key) if isinstance(method, ParameterFile) else None
+
+
+class _FileError(Exception):
+    pass
+
+
+@contextmanager
+def _blaming(role: str, path: Path) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise _FileError(f"{role} {path}", str(error)) from None

@@ -1,0 +1,91 @@
+"""What `preprocess` fixes for all later stages: the rows, the splits, and each split's fitted preparation."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, fields
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+import pandas as pd
+import safetensors.numpy
+
+from radloom.models.base import Dataset
+from radloom.models.preparation import Preparation
+from radloom.stages.files import Results, read_record, write_bytes, write_csv, write_json, write_parquet
+
+_CELLS_AT_ONCE = 50_000_000  # training cells of the splits that are fitted together; it bounds the memory
+
+
+class Split(NamedTuple):
+    repeat: int
+    fold: int
+    train: np.ndarray
+    test: np.ndarray
+    seed: int
+
+    @property
+    def name(self) -> str:
+        return f"repeat{self.repeat}_fold{self.fold}"
+
+
+def splits_of(folds: np.ndarray, seed: int) -> list[Split]:
+    """`folds[repeat, row]` is the fold in which the row is tested."""
+    return [
+        Split(
+            repeat,
+            fold,
+            np.flatnonzero(of_row != fold),
+            np.flatnonzero(of_row == fold),
+            int(np.random.SeedSequence([seed + repeat, fold]).generate_state(1)[0]),
+        )
+        for repeat, of_row in enumerate(folds)
+        for fold in range(of_row.max() + 1)
+    ]
+
+
+@dataclass(frozen=True)
+class Study:
+    cases: pd.DataFrame  # id, patient, target
+    X: np.ndarray
+    folds: np.ndarray
+    preparations: dict[str, Preparation]  # by split
+    record: dict[str, Any]
+
+    @property
+    def splits(self) -> list[Split]:
+        return splits_of(self.folds, self.record["cv"]["seed"])
+
+    @property
+    def blocks(self) -> dict[str, list[int]]:
+        return self.record["blocks"]
+
+    def batches(self) -> Iterator[list[Split]]:
+        splits, size = self.splits, max(_CELLS_AT_ONCE // self.X.size, 1)
+        return (splits[start : start + size] for start in range(0, len(splits), size))
+
+    def training_set(self, split: Split) -> Dataset:
+        """The only door through which a model gets its rows."""
+        cases = self.cases.iloc[split.train]
+        labels, patients = cases["target"].to_numpy(), cases["patient"].to_numpy()
+        return Dataset(self.X[split.train], labels, patients, self.preparations[split.name])
+
+    def save(self, results: Results) -> None:
+        arrays = {"X": self.X, "folds": self.folds} | {
+            f"{split}.{key}": value
+            for split, fitted in self.preparations.items()
+            for key, value in vars(fitted).items()
+        }
+        results.preprocess_record.unlink(missing_ok=True)
+        write_parquet(results.cases, self.cases)
+        write_csv(results.splits_csv, self.cases.assign(**{f"repeat{r}": fold for r, fold in enumerate(self.folds)}))
+        write_bytes(results.arrays, safetensors.numpy.save({key: np.array(a, order="C") for key, a in arrays.items()}))
+        write_json(results.preprocess_record, self.record)
+
+    @classmethod
+    def load(cls, results: Results) -> Self:
+        record = read_record(results.preprocess_record, "preprocess")
+        arrays = safetensors.numpy.load_file(results.arrays)
+        preparations = {
+            split.name: Preparation(*(arrays[f"{split.name}.{field.name}"] for field in fields(Preparation)))
+            for split in splits_of(arrays["folds"], record["cv"]["seed"])
+        }
+        return cls(pd.read_parquet(results.cases), arrays["X"], arrays["folds"], preparations, record)

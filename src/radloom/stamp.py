@@ -1,0 +1,25 @@
+"""Digests of files and of radloom's own code, so that a result is reused only while its inputs stand."""
+
+import hashlib
+import json
+from functools import cache
+from pathlib import Path
+
+PACKAGE = Path(__file__).parent
+
+
+def digest(*parts: object) -> str:
+    return hashlib.sha256(json.dumps(parts, default=repr).encode()).hexdigest()
+
+
+def file_digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+@cache
+def code_stamp(part: str) -> str:
+    """Of a module or a subpackage, named by its path in the package."""
+    path = PACKAGE / part
+    files = sorted([*path.glob("*.py"), *path.glob("*.html")]) if path.is_dir() else [path]
+    return digest([file.read_text("utf-8") if file.exists() else None for file in files])

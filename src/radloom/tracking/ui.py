@@ -1,0 +1,24 @@
+"""MLflow's web interface on the local store."""
+
+import os
+import subprocess
+import sys
+
+from radloom.tracking import LOCAL_STORE
+
+
+def serve_ui(port: int) -> int:
+    """One worker and no job runner: MLflow's defaults start 16 processes and take 3 GB."""
+    command = [
+        "server",
+        "--backend-store-uri",
+        LOCAL_STORE,
+        "--host",
+        "127.0.0.1",
+        "--port",
+        str(port),
+        "--workers",
+        "1",
+    ]
+    environment = os.environ | {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}
+    return subprocess.run([sys.executable, "-m", "mlflow", *command], env=environment, check=False).returncode
