@@ -28,8 +28,8 @@ stages:
       - ${data.root}
       - results/features.parquet
       - ${code}/cohort
-      - ${code}/evaluation/folds.py
-      - ${code}/models/preparation.py
+      - ${code}/evaluation
+      - ${code}/models
       - ${code}/stages/preprocess.py
       - ${code}/stages/sources.py
       - ${code}/stages/study.py

@@ -120,6 +120,7 @@ class NetworkOptions(EstimatorOptions):
 
 class Search(NetworkOptions):
     max_latent_size: PositiveInt = 50
+    start: Literal["pca", "random"] | None = None
 
 
 class Model(EstimatorOptions):

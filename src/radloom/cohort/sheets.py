@@ -92,14 +92,14 @@ def _delimited(path: Path, id_column: str | None) -> NumberedRows:
     text = str(charset_normalizer.from_bytes(raw, threshold=1, cp_isolation=["utf_8", "utf_16", "cp1252"]).best())
     lines = io.StringIO(text, newline=None).readlines()
 
-    def split(lines: list[str], separator: str) -> Iterator[list[str]]:
-        return csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    def split(lines: list[str], separator: str, strict: bool = False) -> Iterator[list[str]]:
+        return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
 
     top = lines[:_LINES_ABOVE_HEADER]
     headers = {mark: _header((next(split([line], mark)) for line in top), id_column) for mark in ",;\t|"}
     separator = max(headers, key=lambda mark: headers[mark].score)
     start = headers[separator].row
-    return enumerate(split(lines[start:], separator), start + 1)
+    return enumerate(split(lines[start:], separator, strict=True), start + 1)
 
 
 def _workbook(path: Path, id_column: str | None) -> NumberedRows:

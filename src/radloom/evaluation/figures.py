@@ -42,7 +42,9 @@ def confusion(model: str, result: Performance) -> bytes:
     for (row, column), share in np.ndenumerate(shares):
         colour = "white" if share > 0.6 else "black"
         axes.text(column, row, f"{share:.0%}\n({counts[row, column]:.1f})", ha="center", va="center", color=colour)
-    slanted: dict[str, Any] = {"rotation": 30, "ha": "right", "rotation_mode": "anchor"} if len("".join(names)) > 30 else {}
+    slanted: dict[str, Any] = (
+        {"rotation": 30, "ha": "right", "rotation_mode": "anchor"} if len("".join(names)) > 30 else {}
+    )
     axes.set_xticks(range(len(names)), names, **slanted)
     axes.set_yticks(range(len(names)), names)
     axes.set(xlabel="Predicted class", ylabel="True class", title=model)

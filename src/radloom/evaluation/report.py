@@ -36,6 +36,7 @@ def render_report(
         study=study,
         metrics=metrics,
         best=best,
+        synthetic=all(name.startswith("synthetic") for name in study["classes"]),
         columns={key: title for key, title in _COLUMNS.items() if key in metrics[best]},
         figures={name: "data:image/png;base64," + base64.b64encode(png).decode() for name, png in figures.items()},
         version=version("radloom"),

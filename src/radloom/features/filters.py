@@ -84,8 +84,11 @@ def _wavelet_bands(data: np.ndarray, window: Box, axes: list[int], name: str) ->
 
 @cache
 def _decomposition_filters(name: str, dtype: type) -> np.ndarray:
-    family = pywt.Wavelet(name)
-    return np.array([family.dec_lo, family.dec_hi], dtype)
+    """Read off the response to an impulse: PyWavelets' float32 taps are not its float64 ones, rounded."""
+    taps = pywt.Wavelet(name).dec_len
+    impulse = np.zeros(taps, dtype)
+    impulse[taps // 2] = 1
+    return np.array(pywt.swt(impulse, name, level=1)[0])
 
 
 @kernel

@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -57,7 +57,8 @@ class BlockAutoencoder(TransformerMixin, Estimator):
     """Encodes each block of columns to `latent_size` values, and appends how much of each block was missing.
 
     `blocks` maps names to column numbers; by default all columns are one block. Imputed cells stay out of the
-    reconstruction loss. The stop is judged on `validation_fraction` of the training patients.
+    reconstruction loss. The stop is judged on `validation_fraction` of the training patients. From a `start`
+    at the principal components, the network only has to learn a correction, and keeps none that is no better.
     """
 
     def __init__(
@@ -65,6 +66,7 @@ class BlockAutoencoder(TransformerMixin, Estimator):
         *,
         blocks: Blocks | None = None,
         latent_size: int = 15,
+        start: Literal["pca", "random"] = "pca",
         batch_size: int = 32,
         learning_rate: float = 1e-3,
         epochs: int = 250,
@@ -77,6 +79,7 @@ class BlockAutoencoder(TransformerMixin, Estimator):
     ):
         self.blocks = blocks
         self.latent_size = latent_size
+        self.start = start
         self.batch_size = batch_size
         self.learning_rate = learning_rate
         self.epochs = epochs
@@ -118,9 +121,12 @@ class BlockAutoencoder(TransformerMixin, Estimator):
     def _task(self, values: np.ndarray, observed: np.ndarray, rng: np.random.Generator) -> Task:
         width = values.shape[1]
         size = min(self.latent_size, width)
-        hidden = max(min(width // 2, _MAX_HIDDEN), size)
+        hidden = max(min(width // 2, _MAX_HIDDEN), 2 * size if self.start == "pca" else size)
+        layers = random_layers([width, hidden, size, hidden, width], rng)
+        if self.start == "pca":
+            _start_at_pca(layers, np.delete(values, self.held_out_, axis=0))
         return Task(
-            layers=random_layers([width, hidden, size, hidden, width], rng),
+            layers=layers,
             objective=OrderedReconstruction(size),
             optimiser=Optimiser("adam", self.learning_rate, 0.0, self.batch_size),
             inputs=values,
@@ -137,6 +143,29 @@ class BlockAutoencoder(TransformerMixin, Estimator):
         self.encoders_ = {name: result.layers[:2] for name, result in results.items()}
         self.decoders_ = {name: result.layers[2:] for name, result in results.items()}
         self.validation_losses_ = {name: result.held_out_losses for name, result in results.items()}
+
+
+def _start_at_pca(layers: list[Layer], values: np.ndarray) -> None:
+    """Make the network compute the principal components, as relu(z) - relu(-z). Its other units start silent."""
+    into, to_code, from_code, out = layers
+    size, mean = len(to_code.bias), values.mean(axis=0)
+    axes = principal_axes(values - mean, size)
+    both_signs = np.hstack([np.eye(size), -np.eye(size)])
+    to_code.weight[:] = out.weight[:] = 0
+    into.weight[:, : 2 * size], into.bias[: 2 * size] = axes @ both_signs, -mean @ axes @ both_signs
+    to_code.weight[: 2 * size], from_code.weight[:, : 2 * size] = both_signs.T, both_signs
+    out.weight[: 2 * size], out.bias[:] = (axes @ both_signs).T, mean
+
+
+def principal_axes(centred: np.ndarray, count: int) -> np.ndarray:
+    """[column, axis], by falling variance; zero where the data have no more. From the smaller Gram matrix."""
+    centred = centred.astype(np.float64)
+    wide = len(centred) < centred.shape[1]
+    variances, vectors = np.linalg.eigh(centred @ centred.T if wide else centred.T @ centred)
+    kept = np.flatnonzero(variances > 1e-10 * variances[-1])[::-1][:count]
+    axes = np.zeros((centred.shape[1], count))
+    axes[:, : len(kept)] = centred.T @ vectors[:, kept] / np.sqrt(variances[kept]) if wide else vectors[:, kept]
+    return axes
 
 
 def encode(

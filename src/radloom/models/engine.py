@@ -14,7 +14,7 @@ import torch
 
 from radloom.errors import InputError
 from radloom.models.network import Batch, Layer, Task, Trained
-from radloom.models.stack import LearningStack, Stack, padded_stack
+from radloom.models.stack import LearningStack, Stack, input_width, padded_stack
 
 # Parameters per stack. On a CPU a stack is fastest while it stays in cache, with its optimiser's state.
 _STACK_SIZE = {"cpu": 600_000, "cuda": 100_000_000}
@@ -40,7 +40,7 @@ def train(
     threads = torch.get_num_threads()
     pool = ThreadPoolExecutor(jobs if target.type == "cpu" else 1)
     try:
-        list(pool.map(run, _stacks(tasks, _STACK_SIZE[target.type])))
+        list(pool.map(run, _stacks(tasks, target.type)))
     finally:
         cancelled.set()
         pool.shutdown(cancel_futures=True)
@@ -56,16 +56,24 @@ def choose_device(name: str) -> torch.device:
     return torch.device("cuda" if name != "cpu" and torch.cuda.is_available() else "cpu")
 
 
-def _stacks(tasks: Sequence[Task], size: int) -> list[list[int]]:
-    """Tasks that can share a step, in even stacks of similar networks."""
+def _stacks(tasks: Sequence[Task], device: str) -> list[list[int]]:
+    """Tasks that can share a step, in even stacks of similar networks.
+
+    A GPU pads narrow networks for free. On a CPU padding costs arithmetic, and makes a network's rounding depend
+    on its neighbours, so there only networks of one shape share a stack.
+    """
     parameters = [sum(layer.weight.size for layer in task.layers) for task in tasks]
     groups = defaultdict(list)
     for number in sorted(range(len(tasks)), key=lambda number: -parameters[number]):
-        groups[tasks[number].objective, tasks[number].optimiser, len(tasks[number].layers)].append(number)
+        task = tasks[number]
+        widths = input_width(task.layers), *(len(layer.bias) for layer in task.layers)
+        groups[task.objective, task.optimiser, widths if device == "cpu" else len(widths)].append(number)
     return [
         stack.tolist()
         for group in groups.values()
-        for stack in np.array_split(group, min(len(group), -(-len(group) * parameters[group[0]] // size)))
+        for stack in np.array_split(
+            group, min(len(group), -(-len(group) * parameters[group[0]] // _STACK_SIZE[device]))
+        )
     ]
 
 
@@ -98,7 +106,7 @@ class _Member:
         self.epoch += 1
         if loss is not None:
             self.losses.append(loss)
-        if loss is None or self.epoch == 1 or loss < self.losses[self.best_epoch - 1]:
+        if loss is None or loss < self.losses[self.best_epoch]:
             self.best_epoch = self.epoch
         return self.best_epoch == self.epoch and (loss is not None or self.done)
 
@@ -112,8 +120,14 @@ class _Rows:
 
     def __init__(self, tasks: Sequence[Task], device: torch.device):
         self.device = device
-        columns = zip(*((task.inputs, task.targets, task.weights) for task in tasks), strict=True)
-        self.tensors = [padded_stack(arrays, device, spare_rows=1) for arrays in columns]
+        height = max(len(task.inputs) for task in tasks) + 1
+        self.tensors = [
+            padded_stack(
+                [task.inputs for task in tasks], device, height, max(input_width(task.layers) for task in tasks)
+            ),
+            padded_stack([task.targets for task in tasks], device, height),
+            padded_stack([task.weights for task in tasks], device, height),
+        ]
 
     def batch(self, members: Sequence[_Member], rows: np.ndarray, draws: np.ndarray) -> Batch:
         """`rows` and `draws` are [..., member, row]. Weights are scaled so that a loss is a mean over real rows."""
@@ -130,6 +144,9 @@ def _train_stack(tasks: Sequence[Task], device: torch.device, cancelled: Event) 
     stack = LearningStack(Stack.of([task.layers for task in tasks], device).parameters, tasks[0].optimiser)
     data = _Rows(tasks, device)
     members = active = [_Member(task, slot) for slot, task in enumerate(tasks)]
+    judged = [place for place, task in enumerate(tasks) if len(task.held_out)]
+    for place, loss in _held_out_losses(stack, data, active, judged).items():
+        active[place].losses.append(loss)  # the start competes too: training may not improve on a good one
     while active and not cancelled.is_set():
         steps = min(len(member.rows) for member in active)  # until the next member ends an epoch
         rows, draws = (np.stack(part, axis=1) for part in zip(*(m.take(steps) for m in active), strict=True))

@@ -9,12 +9,16 @@ from radloom.models.preparation import Imputation, Scaling
 
 
 class LogisticClassifier(Classifier):
-    """`C` is the inverse of the penalty's strength, as in scikit-learn."""
+    """`C` is the inverse of the penalty's strength, as in scikit-learn.
+
+    By default it is 30 / features, at most 1, so that the spread that the penalty allows a score does not grow with
+    the number of features.
+    """
 
     def __init__(
         self,
         *,
-        C: float = 0.1,
+        C: float | None = None,
         class_weight: ClassWeight = None,
         scaling: Scaling = "robust",
         imputation: Imputation = "mean",
@@ -26,7 +30,8 @@ class LogisticClassifier(Classifier):
 
     def _plan(self, data: Dataset) -> list[Task]:
         inputs, labels, weights = self._prepare(data)
-        self.regression_ = LogisticRegression(C=self.C, max_iter=2000).fit(inputs.astype(np.float64), labels, weights)
+        C = self.C or min(30 / inputs.shape[1], 1.0)
+        self.regression_ = LogisticRegression(C=C, max_iter=2000).fit(inputs.astype(np.float64), labels, weights)
         return []
 
     def _probabilities(self, prepared: np.ndarray) -> np.ndarray:

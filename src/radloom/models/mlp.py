@@ -45,7 +45,7 @@ class MLPClassifier(Classifier):
         batch_size: int = 16,
         learning_rate: float = 1e-3,
         solver: Solver = "adam",
-        weight_decay: float = 0.01,
+        weight_decay: float = 0.02,
         epochs: int = 40,
         validation_fraction: float = 0.0,
         patience: int = 10,

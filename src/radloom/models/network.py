@@ -66,7 +66,7 @@ class Task:
 
 class Trained(NamedTuple):
     layers: list[Layer]  # of the epoch with the best held-out loss, or else of the last
-    held_out_losses: list[float]
+    held_out_losses: list[float]  # at the start, then after each epoch
 
 
 def random_layers(widths: Sequence[int], rng: np.random.Generator) -> list[Layer]:

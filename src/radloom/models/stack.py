@@ -26,7 +26,9 @@ class Stack:
     @classmethod
     def of(cls, networks: Sequence[Sequence[Layer]], device: torch.device) -> Self:
         members = [[np.atleast_2d(array) for layer in layers for array in layer] for layers in networks]
-        return cls([padded_stack(arrays, device) for arrays in zip(*members, strict=True)])
+        first, *others = zip(*members, strict=True)
+        inputs = max(map(input_width, networks))
+        return cls([padded_stack(first, device, inputs), *(padded_stack(arrays, device) for arrays in others)])
 
     def member(self, index: int, like: Sequence[Layer]) -> list[Layer]:
         arrays = [parameter[index].cpu().numpy() for parameter in self.parameters]
@@ -48,8 +50,9 @@ class LearningStack(Stack):
     def __init__(self, parameters: list[Tensor], optimiser: Optimiser):
         super().__init__(parameters)
         self.optimiser = optimiser
-        self.gradients, self.momenta, self.squares = ([torch.zeros_like(p) for p in parameters] for _ in range(3))
-        self.steps = [parameter.new_zeros(()) for parameter in parameters]
+        self._steps = parameters[0].new_zeros(())
+        zeros = [torch.zeros_like(parameter) for parameter in parameters]
+        self._lay_out([parameters, zeros, zeros, zeros])
 
     def backward(self, gradient: Tensor, layers: range | None = None) -> Tensor:
         """From the gradient at the output of the last `forward` through `layers` to the one at their input.
@@ -69,26 +72,51 @@ class LearningStack(Stack):
 
     def step(self) -> None:
         solver, rate, decay, _ = self.optimiser
+        parameters, gradients, momenta, squares = self._flat
         if solver == "adam":
             adam(
-                self.parameters, self.gradients, self.momenta, self.squares, [], self.steps, fused=True,
+                [parameters], [gradients], [momenta], [squares], [], [self._steps], fused=True,
                 lr=rate, weight_decay=decay, beta1=0.9, beta2=0.999, eps=1e-8, amsgrad=False, maximize=False,
             )  # fmt: skip
         else:
             sgd(
-                self.parameters, self.gradients, list(self.momenta), fused=True,
+                [parameters], [gradients], [momenta], fused=True,
                 lr=rate, weight_decay=decay, momentum=0.9, dampening=0, nesterov=False, maximize=False,
             )  # fmt: skip
 
     def keep(self, members: list[int]) -> None:
-        for tensors in (self.parameters, self.gradients, self.momenta, self.squares):
-            tensors[:] = [tensor[members] for tensor in tensors]
+        self._lay_out([[tensor[members] for tensor in tensors] for tensors in self._views])
+
+    def _lay_out(self, state: list[list[Tensor]]) -> None:
+        """Parameters, gradients, momenta and squares, each as views of one flat tensor that the optimiser sweeps.
+
+        Every view fills whole SIMD vectors, so that no weight lands in a scalar tail, which rounds differently.
+        """
+        sizes = [_rounded_up(tensor.numel()) for tensor in state[0]]
+        self._flat = [state[0][0].new_zeros(sum(sizes)) for _ in state]
+        self._views = [
+            [
+                part[: tensor.numel()].view_as(tensor).copy_(tensor)
+                for part, tensor in zip(flat.split(sizes), tensors, strict=True)
+            ]
+            for flat, tensors in zip(self._flat, state, strict=True)
+        ]
+        self.parameters, self.gradients = self._views[:2]
 
 
-def padded_stack(arrays: Sequence[np.ndarray], device: torch.device, spare_rows: int = 0) -> Tensor:
-    """Matrices of different sizes as one float32 tensor, filled up with zeros."""
-    rows, columns = np.max([array.shape for array in arrays], axis=0)
-    stacked = np.zeros((len(arrays), rows + spare_rows, columns), np.float32)
+def _rounded_up(count: int) -> int:
+    return -(-count // 16) * 16
+
+
+def input_width(layers: Sequence[Layer]) -> int:
+    """Rounded up, so that folds whose inputs differ by a few columns have one shape."""
+    return _rounded_up(len(layers[0].weight))
+
+
+def padded_stack(arrays: Sequence[np.ndarray], device: torch.device, rows: int = 0, columns: int = 0) -> Tensor:
+    """Matrices of different sizes as one float32 tensor of at least these `rows` and `columns`, filled with zeros."""
+    rows, columns = np.max([(rows, columns), *(array.shape for array in arrays)], axis=0)
+    stacked = np.zeros((len(arrays), rows, columns), np.float32)
     for place, array in zip(stacked, arrays, strict=True):
         place[: len(array), : array.shape[1]] = array
     return torch.from_numpy(stacked).to(device)

@@ -1,6 +1,7 @@
 """init: makes a folder a study, with its parameters, its pipeline and its data under DVC."""
 
 import io
+import logging
 import os
 import shutil
 import subprocess
@@ -110,6 +111,8 @@ def _version(root: Path) -> None:
     os.environ["DVC_NO_ANALYTICS"] = "1"
     from dvc.exceptions import DvcException
     from dvc.repo import Repo
+
+    logging.getLogger("dvc").setLevel(logging.WARNING)
 
     def git(*arguments: str) -> bool:
         return bool(shutil.which("git")) and not subprocess.run(["git", *arguments], capture_output=True).returncode

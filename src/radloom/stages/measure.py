@@ -1,6 +1,7 @@
 """The work on one case: from its files to its entry in the cache."""
 
 import json
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -48,7 +49,8 @@ class Fault(NamedTuple):
     cause: str
 
 
-def measure_into_cache(case: Case, plan: Plan, entry: Path) -> Fault | None:
+def measure_into_cache(case: Case, plan: Plan, entry: Path, folder: Path) -> Fault | None:
+    os.chdir(folder)  # paths are relative to it, and a worker outlives the call that started it
     sitk.ProcessObject.SetGlobalDefaultNumberOfThreads(1)  # the cores go to cases
     try:
         outcomes = _measure(case, plan)

@@ -73,9 +73,7 @@ def _presets(params: Extract, images: dict[str, str]) -> dict[str, Method]:
     for name in named.keys() - images.keys():
         raise InputError(f"extract.preset: the manifest has no image '{name}'. {suggestion(name, images)}")
     if unset := [name for name in images if name not in named]:
-        raise InputError(
-            f"extract.preset names no preset for {listing(unset)}. Add  {unset[0]}: mri  (or ct, pet, raw)."
-        )
+        raise InputError(f"extract.preset has none for {listing(unset)}. Add  {unset[0]}: mri  (or ct, pet, raw).")
     options = params.model_dump(include={"spacing", "in_plane", "wavelet", "log_sigmas"})
     return {
         image: PYRADIOMICS_DEFAULTS if named[name] == "raw" else Preset(named[name], **options)
@@ -85,23 +83,25 @@ def _presets(params: Extract, images: dict[str, str]) -> dict[str, Method]:
 
 def _content_digest(case: Case) -> str:
     """A file that is not there has no digest; measuring the case will say so."""
-    return digest([
-        {name: [file_digest(file) if file.is_file() else None for file in files_of(path)] for name, path in paths.items()}
-        for paths in (case.images, case.masks)
-    ])  # fmt: skip
+
+    def digests(path: Path) -> list[str | None]:
+        return [file_digest(file) if file.is_file() else None for file in files_of(path)]
+
+    return digest([{name: digests(path) for name, path in paths.items()} for paths in (case.images, case.masks)])
 
 
 def _measure(work: Sequence[tuple[Case, Plan, Path]], jobs: int) -> Iterator[Fault | None]:
     if not work:
         return
+    here = Path.cwd()
     workers = max(min(jobs, len(work) // 4), 1)  # a worker takes a second to start
     with (
         progress_bar("extract", len(work), "cases") as bar,
         parallel_config("loky", inner_max_num_threads=1),
     ):
         # The first case runs here, so that new kernels are compiled once and not by every worker.
-        first = measure_into_cache(*work[0])
-        others = Parallel(workers, return_as="generator")(delayed(measure_into_cache)(*item) for item in work[1:])
+        first = measure_into_cache(*work[0], here)
+        others = Parallel(workers, return_as="generator")(delayed(measure_into_cache)(*item, here) for item in work[1:])
         for fault in chain([first], others):
             bar.update()
             yield fault

@@ -1,0 +1,147 @@
+import gzip
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from radloom.cohort.labels import positive_class, read_labels
+from radloom.cohort.numbers import read_numbers
+from radloom.cohort.sheets import Sheet, read_sheet
+from radloom.cohort.tables import feature_columns, find_blocks
+from radloom.errors import InputError
+
+CLEAN = "id,target,size,glcm_Id\n007,Ödem,1.5,0.25\nNA,gbm,1200.75,\nP1,gbm,-3e-05,0.5\n"
+
+
+def sheet(content, name="sheet.csv"):
+    Path(name).write_bytes(content if isinstance(content, bytes) else content.encode())
+    return read_sheet(Path(name), "id")
+
+
+def understood(table):
+    labels = read_labels([table], "id", "target", None)
+    return (
+        labels["id"].tolist(),
+        labels["target"].tolist(),
+        feature_columns(table, ["id", "target"]).fillna(-9).to_dict("list"),
+    )
+
+
+EXPECTED = ["007", "NA", "P1"], ["Ödem", "gbm", "gbm"], {"size": [1.5, 1200.75, -3e-05], "glcm_Id": [0.25, -9, 0.5]}
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        CLEAN,
+        CLEAN.replace(",", ";").replace(".", ","),
+        CLEAN.replace(",", "\t").replace("\n", "\r\n"),
+        CLEAN.replace(",", " , ").replace("\n", "\r"),
+        CLEAN.replace("\n", ",,\n"),
+        CLEAN.replace("id,target", "ID,Target "),
+        CLEAN.replace("1200.75", '"1,200.75"'),
+        CLEAN.replace("1200.75,", "1200.75,#DIV/0!"),
+        CLEAN.replace("1200.75,", "1200.75,inf"),
+        "Cohort of 2024, version 2; final\n\n" + CLEAN.replace("\nP1", "\n,,,\n\nP1"),
+        CLEAN.encode("utf-8-sig"),
+        CLEAN.encode("utf-16"),
+        CLEAN.encode("cp1252"),
+    ],
+)
+def test_resaved_forms_read_as_the_clean_one(content):
+    assert understood(sheet(content)) == EXPECTED
+
+
+def test_other_formats():
+    frame = pd.DataFrame({"id": EXPECTED[0], "target": EXPECTED[1], **EXPECTED[2]}).replace(-9, np.nan)
+    frame.to_parquet("t.parquet")
+    with pd.ExcelWriter("t.xlsx") as book:
+        pd.DataFrame({"Notes": ["none"]}).to_excel(book, sheet_name="About")
+        frame.to_excel(book, sheet_name="Cases", index=False, startrow=2)
+    for table in (
+        read_sheet(Path("t.parquet"), "id"),
+        read_sheet(Path("t.xlsx"), "id"),
+        sheet(gzip.compress(CLEAN.encode()), "t.csv.gz"),
+    ):
+        assert understood(table) == EXPECTED
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("", "no rows"),
+        (CLEAN.replace("id,", "ident,"), "no column 'id' .*from: ident"),
+        (CLEAN.replace("P1", "007"), "007 stands in several rows"),
+        (CLEAN.replace("P1", ""), "no id in row 4"),
+        (CLEAN.replace("glcm_Id", "size"), "several columns named size"),
+        (CLEAN.replace("1.5", "1,5"), "row 2: it has 5 cells"),
+        (CLEAN.replace("1.5", "1.5 cm"), "row 2, column size: '1.5 cm' is not a number"),
+        (CLEAN.replace("1.5", '"1,5"'), "another decimal mark"),
+        (CLEAN.replace("gbm,1200", '"gbm,1200'), "cannot be read"),
+        ("id;target;size\na;x;1,234\nb;y;2,500\n", "decimal or a thousands comma"),
+        ("id,target,subject,size\na,x,1,2\nb,y,1,3\n", "data.patient: subject"),
+        ("id,target,patient,size\na,x,1,2\nb,y,,3\n", "Case b: the patient is empty"),
+        ("id,target,size\n" + "".join(f"c{n},{n}.5,1\n" for n in range(40)), "classifies"),
+    ],
+)
+def test_faults_are_named(content, message):
+    with pytest.raises(InputError, match=message):
+        understood(sheet(content))
+
+
+@given(st.lists(st.floats(allow_nan=False, allow_infinity=False), min_size=1, max_size=20), st.sampled_from(".,"))
+def test_numbers_come_back_exactly(values, mark):
+    values = [0.5, *values]
+    cells = pd.DataFrame({"x": [repr(value).replace(".", mark) for value in values]})
+    assert read_numbers(Sheet(Path("sheet"), cells), ["x"])["x"].tolist() == values
+
+
+def test_bookkeeping_columns_are_not_features():
+    names = [
+        "",
+        "n",
+        "id",
+        "target",
+        "PatientID",
+        "Site",
+        "fold",
+        "scan_date",
+        "diagnostics_Mask_VoxelNum",
+        "path",
+        "glcm_Id",
+    ]
+    rows = [
+        [n * 3, n + 1, f"c{n}", n % 2, 50 - n, n % 3, n % 5, 20200101 + 7 * n, n * n, f"{n}.nii", n / 7]
+        for n in range(9)
+    ]
+    table = sheet("\n".join(",".join(map(str, row)) for row in [names, *rows]))
+    assert list(feature_columns(table, ["id", "target"])) == ["glcm_Id"]
+
+
+def test_labels_are_joined_on_exact_ids_and_spellings_merge():
+    cases = sheet("id,x\nP1,1\nP10,2\n07,3\n7,4\nP2,5\n")
+    labels = sheet("ID;Target;Patient\n7;GBM;a\nP10;gbm ;A\nP1;GBM;b\nP2;1.0;c\nP9;met;d\n", "labels.csv")
+    joined = read_labels([cases, labels], "id", "target", None)
+    assert joined["target"].tolist() == ["GBM", "GBM", "", "GBM", "1"]
+    assert joined["patient"][1] == joined["patient"][3]
+
+
+@pytest.mark.parametrize(
+    ("targets", "named", "positive"),
+    [("0111", None, "1"), ("aabbb", None, "a"), ("aabbb", "B", "b"), ("abc", None, None)],
+)
+def test_positive_class(targets, named, positive):
+    assert positive_class(pd.Series(list(targets)), named) == positive
+
+
+def test_blocks():
+    columns = ["T1_ED_mean", "T1_NC_mean", "T2_ED_mean", "age"]
+    assert find_blocks(columns, {"ed": "*_ED_*", "nc": "_NC_"}) == {"ed": [0, 2], "nc": [1], "other": [3]}
+    assert find_blocks(["a__t1__x", "b__t1__x", "a__t2__x"], None) == {"a": [0, 2], "b": [1]}
+    with pytest.raises(InputError, match="no column matches"):
+        find_blocks(columns, {"et": "*_ET_*"})
+    with pytest.raises(InputError, match="matches both"):
+        find_blocks(columns, {"ed": "_ED_", "t1": "^T1"})

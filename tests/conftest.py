@@ -1,0 +1,45 @@
+import os
+
+# Tests run side by side, so each keeps to one thread.
+os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", MKL_NUM_THREADS="1")
+
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from radloom.cli import main
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def data():
+    """The folder of real, public data."""
+    if "RADLOOM_DATA" not in os.environ:
+        pytest.skip("RADLOOM_DATA does not name the folder of real data")
+    return Path(os.environ["RADLOOM_DATA"]).resolve()
+
+
+@pytest.fixture(autouse=True)
+def _own_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for variable in ("MLFLOW_TRACKING_URI", "DVC_ROOT"):
+        monkeypatch.delenv(variable, raising=False)
+
+
+@pytest.fixture
+def radloom(capsys, tmp_path, monkeypatch):
+    """Runs the command line, checks its exit status and returns what it said. `a__b=c` stands for `--set a.b=c`."""
+    # MLflow keeps one store per address for the life of the process, so each test needs its own.
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", f"sqlite:///{tmp_path}/mlflow.db")
+
+    def run(*arguments, status=0, **parameters):
+        assignments = [f"--set={key.replace('__', '.')}={value}" for key, value in parameters.items()]
+        code = main([arguments[0], "--jobs=1", *map(str, arguments[1:]), *assignments])
+        said = capsys.readouterr().err
+        assert code == status, said
+        return said
+
+    return run

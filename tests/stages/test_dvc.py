@@ -1,0 +1,116 @@
+"""A study made by `radloom init`, under the real DVC and git."""
+
+import json
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pandas as pd
+import SimpleITK as sitk
+import yaml
+from synthetic import QUICK, itk, lesion, table, write_cohort
+
+REPOSITORY = Path(__file__).parents[2]
+
+
+def shell(command, succeeds=True):
+    environment = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+    done = subprocess.run(
+        command, shell=True, env=environment, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
+    )
+    assert (done.returncode == 0) == succeeds, done.stdout
+    return done.stdout
+
+
+def stages(output):
+    return re.findall("Running stage '(.*)'", output)
+
+
+def commit():
+    shell("git add -A && git -c user.name=t -c user.email=t@t commit -qm study")
+
+
+def edit(old, new):
+    text = Path("params.yaml").read_text()
+    assert old in text
+    Path("params.yaml").write_text(text.replace(old, new))
+
+
+def test_a_study_reruns_only_what_changed_and_can_go_back(radloom):
+    radloom("init", **write_cohort("data"), **QUICK)
+    assert shell("dvc config core.analytics").strip().lower() == "false"
+    assert {"extract", "search", "train@mlp", "register"} <= set(stages(shell("dvc repro")))
+    commit()
+    assert not re.search(r"^(data|results)/|mlflow|mlruns", shell("git ls-files"), re.MULTILINE)
+    first = {path: Path(path).read_bytes() for path in ("results/metrics.json", "data/c04/mask.nii.gz")}
+    assert "up to date" in shell("dvc repro")
+
+    edit("width: 150", "width: 20")
+    assert stages(shell("dvc repro")) == ["train@mlp", "evaluate", "register"]
+
+    sitk.WriteImage(itk(lesion(77)[1]), "data/c04/mask.nii.gz")
+    assert "Extracting 1 of 12 cases" in shell("dvc repro")
+    commit()
+    assert all(Path(path).read_bytes() != content for path, content in first.items())
+    assert "mlp.log_loss" in shell("dvc metrics diff HEAD~1")
+    assert "results/plots/mlp.csv" in json.loads(shell("dvc plots show --json"))["data"]
+
+    shell("git checkout -q HEAD~1 && dvc checkout")
+    assert {path: Path(path).read_bytes() for path in first} == first
+    assert "up to date" in shell("dvc status")
+
+
+def test_other_code_is_refused_until_it_is_adopted(radloom):
+    radloom("init", **write_cohort("data"))
+    Path(".radloom/features").write_text("of another release\n")
+    assert "Run `radloom init`" in shell("dvc repro extract", succeeds=False)
+    radloom("init")
+    assert stages(shell("dvc repro extract")) == ["extract"]
+
+
+def test_a_file_outside_the_data_folder_is_refused(radloom):
+    radloom("init", **write_cohort("data"))
+    Path("data/c01").rename("elsewhere")
+    pd.read_csv("data/manifest.csv").replace("c01/", "../elsewhere/", regex=True).to_csv(
+        "data/manifest.csv", index=False
+    )
+    assert "outside data.root" in shell("dvc repro", succeeds=False)
+
+
+def test_init_finds_a_table_and_never_overwrites(radloom):
+    Path("study/data").mkdir(parents=True)
+    table().rename(columns={"id": "Case", "target": "Diagnosis"}).to_csv("study/data/radiomics.csv", index=False)
+    radloom("init", "study")
+    written = Path("study/params.yaml").read_text()
+    assert yaml.safe_load(written)["data"] == {
+        "root": "data",
+        "table": "data/radiomics.csv",
+        "id": "Case",
+        "target": "Diagnosis",
+    }
+    assert "leaves it alone" in radloom("init", "study", cv__folds=3, status=2)
+    assert Path("study/params.yaml").read_text() == written
+
+
+def test_the_demo_leaves_other_files_alone(radloom):
+    write_cohort("mine", cases=2)
+    assert "Name an empty folder" in radloom("demo", "mine", status=2)
+
+
+def test_make_run():
+    """In a copy of the repository without .git, on this environment, with one repeat instead of five."""
+    for name in ("Makefile", "dvc.yaml", "params.yaml", ".dvcignore", ".dvc/config", "data/dvc.yaml"):
+        Path(name).parent.mkdir(exist_ok=True)
+        Path(name).write_bytes((REPOSITORY / name).read_bytes())
+    shell(f"cp -r '{REPOSITORY}/src' . && ln -s '{sys.prefix}' .venv")
+    edit("repeats: 5", "repeats: 1")
+    said = shell("make --assume-old=install run")
+    assert "results/report.html" in said.splitlines()[-2]
+    assert pd.read_parquet("results/features.parquet").shape == (253, 1 + 2140)
+    assert all(0.75 < model["auc"] < 0.97 for model in json.loads(Path("results/metrics.json").read_text()).values())
+    assert "This cohort is synthetic" in Path("results/report.html").read_text()
+
+    Path("data/demo/synthetic_001/mask.nii.gz").write_bytes(Path("data/demo/synthetic_002/mask.nii.gz").read_bytes())
+    assert "Extracting 1 of 253 cases" in shell("dvc repro extract")

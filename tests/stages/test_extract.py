@@ -1,0 +1,125 @@
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+import SimpleITK as sitk
+from oracle import differences, pyradiomics
+from synthetic import itk, lesion, table, write_cohort, write_table
+
+
+@pytest.fixture
+def cohort():
+    return write_cohort("data")
+
+
+def features(out="results"):
+    return pd.read_parquet(f"{out}/features.parquet").set_index("id")
+
+
+def test_columns_and_missing_data(radloom, cohort):
+    manifest = pd.read_csv("data/manifest.csv")
+    manifest.loc[0, "image_t2"] = None
+    manifest.to_csv("data/manifest.csv", index=False)
+    radloom("extract", **cohort, data__exclude="c05")
+
+    found = features()
+    assert found.shape == (11, 2 * 2 * 107)
+    empty = found.isna().T.groupby(lambda name: name.rpartition("__")[0]).all().T
+    assert list(empty.columns[empty.loc["c00"]]) == ["core__t2", "whole__t2"]
+    assert list(empty.index[empty["core__t1"]]) == ["c03", "c07", "c11"]
+    assert found.isna().sum().sum() == 107 * empty.sum().sum()
+    reasons = pd.read_csv("results/exclusions.csv").groupby("reason")["id"].unique().map(list).to_dict()
+    assert reasons == {
+        "named in data.exclude": ["c05"],
+        "the mask lacks this region": ["c03", "c07", "c11"],
+        "the sheet names no image": ["c00"],
+    }
+    pd.testing.assert_frame_equal(pd.read_csv("results/features.csv", index_col="id"), found)
+
+
+@pytest.mark.parametrize("engine", ["native", "pyradiomics"])
+def test_a_parameter_file_gives_pyradiomics_values_under_bare_names(radloom, cohort, engine):
+    pd.read_csv("data/manifest.csv").drop(columns="image_t2")[:4].to_csv("data/manifest.csv", index=False)
+    Path("p.yaml").write_text(
+        "setting: {label: 1, binWidth: 10, normalize: true, normalizeScale: 100}\nimageType: {Wavelet: {}}"
+    )
+    radloom("extract", data__manifest="data/manifest.csv", extract__settings="p.yaml", extract__engine=engine)
+    expected = pyradiomics("p.yaml", "data/c01/t1.nii.gz", "data/c01/mask.nii.gz")
+    assert list(features()) == list(expected)
+    assert differences(features().loc["c01"], expected) == {}
+    assert features().loc["c03"].isna().all()
+
+
+def test_what_the_native_engine_lacks_runs_on_pyradiomics(radloom, cohort):
+    Path("p.yaml").write_text("imageType: {Square: {}}\nfeatureClass: {firstorder: [Mean]}")
+    assert "extract.engine: pyradiomics" in radloom("extract", **cohort, extract__settings="p.yaml", status=2)
+    radloom("extract", **cohort, extract__settings="p.yaml", extract__engine="pyradiomics")
+    assert features()["whole__t1__square_firstorder_Mean"].notna().all()
+
+
+def test_each_image_can_have_its_own_preset(radloom, cohort):
+    radloom("extract", **cohort, extract__preset="{T1: mri, t2: raw}")
+    means = features().filter(regex="^whole.*firstorder_Mean$").mean()
+    assert means.iloc[0] < 5 < 150 < means.iloc[1]
+    assert "has none for t2" in radloom("extract", **cohort, extract__preset="{t1: mri}", status=2)
+
+
+def test_workers_give_the_same_table(radloom, cohort):
+    radloom("extract", **cohort)
+    radloom("extract", "--jobs=2", "--out=parallel", **cohort)
+    pd.testing.assert_frame_equal(features("parallel"), features(), check_exact=True)
+
+
+def test_the_cache_follows_content_and_settings(radloom, cohort):
+    assert "12 of 12" in radloom("extract", **cohort)
+    before = features()
+    pd.read_csv("data/manifest.csv")[::-1].to_csv("data/manifest.csv", index=False)
+    Path("data").rename("moved")
+    cohort["data__manifest"] = "moved/manifest.csv"
+    assert "Extracting 0 of 12" in radloom("extract", **cohort)
+    pd.testing.assert_frame_equal(features()[::-1], before, check_exact=True)
+
+    sitk.WriteImage(itk(lesion(77)[1]), "moved/c04/mask.nii.gz")
+    assert "Extracting 1 of 12" in radloom("extract", **cohort)
+    assert list(before.compare(features()[::-1]).index) == ["c04"]
+
+    for entry in Path("results/cache").iterdir():
+        entry.write_bytes(entry.read_bytes()[:-5])
+    assert "12 of 12" in radloom("extract", **cohort)
+    assert "12 of 12" in radloom("extract", **cohort, extract__preset="ct")
+
+
+def test_all_faults_are_named_and_the_other_cases_stay_cached(radloom, cohort):
+    Path("data/c00/t2.nii.gz").unlink()
+    sitk.WriteImage(itk(lesion(6)[1], spacing=(1.0, 1.0, 1.0)), "data/c06/mask.nii.gz")
+    Path("data/c09/t1.nii.gz").write_text("not a scan")
+    said = radloom("extract", **cohort, status=2)
+    assert "Case c00, image data/c00/t2.nii.gz: there is no such file" in said
+    assert "Case c06, mask data/c06/mask.nii.gz: it does not fit its image" in said
+    assert "Case c09, image data/c09/t1.nii.gz: it cannot be read" in said
+    assert not Path("results/features.parquet").exists()
+    assert "Extracting 0 of 9" in radloom("extract", **cohort, data__exclude="[c00, c06, c09]")
+
+
+def test_a_region_too_small_to_measure_is_missing(radloom, cohort):
+    labels = lesion(3)[1].clip(0, 1) * 2
+    labels[6, 11, 10] = 1
+    sitk.WriteImage(itk(labels), "data/c03/mask.nii.gz")
+    radloom("extract", **cohort)
+    assert features().loc["c03"].filter(like="core__").isna().all()
+    assert "extends along 0 axes" in Path("results/exclusions.csv").read_text()
+
+
+def test_regions_that_no_mask_has(radloom, cohort):
+    assert "no case has the region gone" in radloom("extract", **cohort | {"data__regions": "{rim: 2, gone: 9}"})
+    assert np.isnan(features()["gone__t1__original_glcm_Id"]).all()
+    assert "No case has any features" in radloom("extract", **cohort | {"data__regions": "{gone: 9}"}, status=2)
+
+
+def test_a_table_passes_through_and_is_never_overwritten(radloom):
+    frame = table()
+    radloom("extract", **write_table(frame))
+    pd.testing.assert_frame_equal(features(), frame.drop(columns="target").set_index("id"), check_exact=True)
+    assert "write over it" in radloom("extract", "--out=.", **write_table(frame, "features.csv"), status=2)
+    assert "target" in pd.read_csv("features.csv")

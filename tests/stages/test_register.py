@@ -1,0 +1,104 @@
+import json
+import os
+import socket
+import subprocess
+import sys
+import time
+import urllib.request
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+import pytest
+from synthetic import QUICK, table, write_table
+
+from radloom.tracking.runs import MlflowClient
+
+MODELS = {"models": "{small: {kind: logistic, C: 0.01}, net: {kind: mlp, epochs: 2}}"}
+
+
+def runs():
+    client = MlflowClient(os.environ["MLFLOW_TRACKING_URI"])
+    return client, client.search_runs([client.get_experiment_by_name("radloom").experiment_id])
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
+
+
+def test_a_study_is_a_parent_with_a_child_per_model(radloom):
+    subprocess.run(
+        "git init -q && git -c user.name=t -c user.email=t@t commit -qm x --allow-empty", shell=True, check=True
+    )
+    commit = subprocess.check_output(["git", "rev-parse", "HEAD"], text=True).strip()
+    radloom("run", **write_table(table()), **QUICK, **MODELS, data__exclude="case007")
+
+    client, found = runs()
+    (parent,) = (run for run in found if "mlflow.parentRunId" not in run.data.tags)
+    children = {
+        run.info.run_name: run for run in found if run.data.tags.get("mlflow.parentRunId") == parent.info.run_id
+    }
+    expected = json.loads(Path("results/metrics.json").read_text())
+    assert {name: run.data.metrics["auc"] for name, run in children.items()} == {
+        m: v["auc"] for m, v in expected.items()
+    }
+    assert children["small"].data.params["model.C"] == "0.01"
+    assert children["net"].data.params["model.width"] == "150"
+    assert parent.data.params["cv.folds"] == "3"
+    assert parent.data.tags["mlflow.source.git.commit"] == commit
+    assert {file.path for file in client.list_artifacts(children["net"].info.run_id)} == {
+        "roc_net.png",
+        "confusion_net.png",
+    }
+    assert "report.html" in {file.path for file in client.list_artifacts(parent.info.run_id)}
+    logged = [Path("mlflow.db"), *Path("mlruns").rglob("*.*")]
+    assert not any(b"case0" in file.read_bytes() for file in logged)
+
+
+def test_a_study_is_logged_once_and_other_data_get_another_digest(radloom):
+    params = write_table(table()) | QUICK
+    assert "Logged to MLflow" in radloom("run", "--model=logistic", **params)
+    assert "Already in MLflow" in radloom("run", "--model=logistic", **params)
+    radloom("run", "--model=logistic", **params | write_table(table(seed=1)))
+    assert len(runs()[1]) == 4
+    assert len({run.data.tags["radloom.data_digest"] for run in runs()[1]}) == 2
+
+
+def test_a_server_that_is_down_costs_no_results(radloom, monkeypatch):
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", f"http://me:secret@127.0.0.1:{free_port()}")
+    monkeypatch.setenv("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "0")
+    said = radloom("run", "--model=logistic", **write_table(table()), **QUICK, status=2)
+    assert "radloom register" in said
+    assert "secret" not in said
+    assert Path("results/report.html").exists()
+
+
+@pytest.fixture
+def server(tmp_path):
+    (tmp_path / "server").mkdir()
+    port = free_port()
+    process = psutil.Popen([sys.executable, "-m", "radloom", "ui", f"--port={port}"], cwd=tmp_path / "server")
+    for _ in range(240):
+        with suppress(OSError):
+            urllib.request.urlopen(f"http://127.0.0.1:{port}/health", timeout=5).close()
+            break
+        time.sleep(0.5)
+    yield f"http://127.0.0.1:{port}"
+    for each in [*process.children(recursive=True), process]:
+        each.kill()
+    process.wait()
+
+
+def test_a_tracking_server_is_named_by_the_usual_variable(radloom, server, monkeypatch):
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", server)
+    radloom("run", "--model=logistic", **write_table(table()), **QUICK)
+    assert len(runs()[1]) == 2
+    assert list(Path("server").rglob("report.html"))
+    assert not Path("mlflow.db").exists()
+
+
+def test_telemetry_is_off():
+    script = "import radloom.tracking.runs, mlflow.telemetry.utils as u; print(u.MLFLOW_DISABLE_TELEMETRY.get())"
+    environment = {key: value for key, value in os.environ.items() if not key.startswith("MLFLOW")}
+    assert subprocess.check_output([sys.executable, "-c", script], env=environment, text=True) == "True\n"
