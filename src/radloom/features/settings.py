@@ -14,7 +14,7 @@ from pydantic import (
     model_validator,
 )
 
-from radloom.errors import suggestion
+from radloom.errors import InputError, suggestion
 from radloom.features.names import DEFAULT_CLASSES, FEATURES, REMOVED
 from radloom.schema import Schema, read_yaml
 
@@ -139,6 +139,8 @@ class Recipe(Schema):
 def read_parameter_file(source: Path | dict[str, Any]) -> dict[str, Any]:
     """The sections of a parameter file or dict, with what PyRadiomics assumes for an empty one."""
     sections = read_yaml(source) if isinstance(source, Path) else source
+    if not sections and isinstance(source, Path):
+        raise InputError(f"{source} is empty. Write its setting, imageType or featureClass section.")
     return sections | {
         "setting": sections.get("setting") or {},
         "imageType": sections.get("imageType") or {"Original": {}},
