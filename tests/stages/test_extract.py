@@ -1,3 +1,4 @@
+import json
 from pathlib import Path
 
 import numpy as np
@@ -123,3 +124,62 @@ def test_a_table_passes_through_and_is_never_overwritten(radloom):
     pd.testing.assert_frame_equal(features(), frame.drop(columns="target").set_index("id"), check_exact=True)
     assert "write over it" in radloom("extract", "--out=.", **write_table(frame, "features.csv"), status=2)
     assert "target" in pd.read_csv("features.csv")
+
+
+def recurrence_plots():
+    return json.loads(Path("results/recurrence.json").read_text())
+
+
+def test_the_sets_have_their_own_columns(radloom, cohort):
+    radloom("extract", **cohort)
+    plain = features()
+    radloom("extract", **cohort, extract__sets="[rqa, aerts, pyradiomics]")
+    found = features()
+    sets = found.columns.str.extract(r"^\w+__t[12]__([a-z]+)_", expand=False).value_counts(dropna=False)
+    assert sets.to_dict() == {"original": 4 * 107, "aerts": 4 * 536, "rqa": 4 * 20}
+    pd.testing.assert_frame_equal(found[plain.columns], plain, check_exact=True)
+    assert found["whole__t1__aerts_shape_VoxelVolume"].equals(plain["whole__t1__original_shape_VoxelVolume"])
+
+
+def test_the_cache_follows_the_sets_and_their_options(radloom, cohort):
+    def extracts(**parameters):
+        return "Extracting 12 of 12" in radloom("extract", **cohort, **parameters)
+
+    assert extracts(extract__sets="aerts")
+    assert not extracts(extract__sets="aerts", extract__rqa__radius=2)
+    assert extracts(extract__sets="[aerts, rqa]")
+    assert not extracts(extract__sets="[rqa, aerts]")
+    assert extracts(extract__sets="rqa")
+    default = features()
+    for option in ("{exact: true}", "{radius: 2}", "{min_line: 3}"):
+        assert extracts(extract__sets="rqa", extract__rqa=option)
+        assert not features().equals(default)
+
+
+def test_recurrence_plots_show_three_regions_by_size(radloom, cohort):
+    cohort |= {"data__regions": "{gone: 9, core: 1}", "extract__preset": "raw", "extract__sets": "rqa"}
+    radloom("extract", **cohort, extract__rqa__radius=0.5)
+    plots = recurrence_plots()
+    cores = [(scan, labels == 1) for scan, labels in (lesion(n, brightness=1 + n % 2) for n in range(12) if n % 4 != 3)]
+    cores.sort(key=lambda core: core[1].sum())
+    for entry, size, (scan, core) in zip(plots, ("smallest", "median", "largest"), cores[::4], strict=True):
+        assert entry == {"label": f"{size} region", "series": entry["series"], "radius": 0.5}
+        assert list(entry["series"]) == ["HW", "WH", "SW", "SH"]
+        summed = (scan * core)[tuple(slice(at.min(), at.max() + 1) for at in core.nonzero())].sum(axis=1)
+        states = (summed - summed.mean()) / summed.std()
+        assert entry["series"]["SW"] == {
+            "matrix": states.round(2).tolist(),
+            "distances": np.abs(states[:, None] - states).max(axis=2).round(3).tolist(),
+        }
+    assert "Extracting 0 of" in radloom("extract", **cohort, extract__rqa__radius=0.5)
+    assert recurrence_plots() == plots
+
+    radloom("extract", **cohort, data__exclude=str([f"c{number:02}" for number in range(2, 12)]))
+    assert [entry["label"] for entry in recurrence_plots()] == ["smallest region", "largest region"]
+
+
+def test_recurrence_plots_are_empty_without_rqa(radloom, cohort):
+    for source in (cohort, write_table(table()) | {"extract__sets": "rqa"}):
+        Path("results/recurrence.json").unlink(missing_ok=True)
+        radloom("extract", **source)
+        assert recurrence_plots() == []

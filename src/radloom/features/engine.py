@@ -2,6 +2,7 @@
 
 import json
 from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from radloom.features.filters import FILTERS
 from radloom.features.lattice import Lattice
 from radloom.features.names import FEATURES, SHAPE_CLASSES, enabled_features
 from radloom.features.settings import Recipe, Settings
-from radloom.volume import Volume
+from radloom.volume import Box, Volume
 
 _INTENSITY_CLASSES = {
     "firstorder": firstorder.features,
@@ -34,19 +35,19 @@ class Geometry:
 
     def shape(self, family: str, settings: Settings) -> np.ndarray | None:
         """None where the class does not apply to a region of these dimensions."""
-        key = family, self._flat_axis(settings)
+        key = family, self.flat_axis(settings)
         if key not in self._shapes:
             self._shapes[key] = self._measure_shape(*key)
         return self._shapes[key]
 
     def lattice(self, settings: Settings) -> Lattice:
-        key = settings.distances, self._flat_axis(settings)
+        key = settings.distances, self.flat_axis(settings)
         if key not in self._lattices:
             inside = self.inside.reshape(-1, *self.inside.shape[-2:])
             self._lattices[key] = Lattice(inside, np.array([1.0, *self.spacing][-3:]), *key)
         return self._lattices[key]
 
-    def _flat_axis(self, settings: Settings) -> int | None:
+    def flat_axis(self, settings: Settings) -> int | None:
         return settings.force2Ddimension if settings.force2D and self.inside.ndim == 3 else None
 
     def _measure_shape(self, family: str, flat_axis: int | None) -> np.ndarray | None:
@@ -59,12 +60,22 @@ class Geometry:
         return None
 
 
+class Located(NamedTuple):
+    """A region after normalising, resampling and resegmenting."""
+
+    image: Volume
+    box: Box
+    geometry: Geometry  # of the voxels whose intensities count
+    outline: Geometry  # of those whose shape counts
+
+
 class NativeEngine:
-    """Measures the regions of one case. It remembers their geometry and the last normalised image."""
+    """Measures the regions of one case. It remembers their geometry, and the last image and region."""
 
     def __init__(self) -> None:
         self._geometries: dict[tuple[object, ...], Geometry] = {}
         self._normalised: tuple[Volume, Settings, Volume] | None = None
+        self._located: tuple[Volume, Volume, Settings, Located] | None = None
 
     @staticmethod
     @cache
@@ -73,21 +84,8 @@ class NativeEngine:
 
     def measure(self, image: Volume, region: Volume, recipe: Recipe) -> dict[str, float]:
         """`region` holds booleans."""
-        settings = recipe.setting
-        image, inside, box = grid.common_grid(self._normalise(image, settings), region, settings)
-        outline = inside
-        if settings.resegmentRange is not None:
-            inside = grid.resegment(image.array[box], inside, settings)
-            kept = grid.region_box(inside)
-            box = tuple(slice(at.start + side.start, at.start + side.stop) for at, side in zip(box, kept, strict=True))
-            inside = inside[kept]
-            grid.check_size(inside, settings)
-            # PyRadiomics cuts even the full outline to the resegmented box.
-            outline = inside if settings.resegmentShape else outline[kept]
-
-        geometry = self._geometry(inside, image.spacing)
-        outline_geometry = geometry if outline is inside else self._geometry(outline, image.spacing)
-        features = _shape_features(outline_geometry, recipe)
+        image, box, geometry, outline = self.locate(image, region, recipe.setting)
+        features = _shape_features(outline, recipe)
         families = {family: names for family, names in recipe.featureClass.items() if family in _INTENSITY_CLASSES}
         for image_type in recipe.imageType if families else ():
             settings = recipe.settings_of(image_type)
@@ -102,6 +100,28 @@ class NativeEngine:
                         values = _INTENSITY_CLASSES[family](levels, settings)
                         features.update(zip(names, values[positions].tolist(), strict=True))
         return features
+
+    def locate(self, image: Volume, region: Volume, settings: Settings) -> Located:
+        """Every feature set asks for this in turn, and resampling is dear."""
+        if self._located is None or self._located[:3] != (image, region, settings):
+            self._located = image, region, settings, self._locate(image, region, settings)
+        return self._located[3]
+
+    def _locate(self, image: Volume, region: Volume, settings: Settings) -> Located:
+        image, inside, box = grid.common_grid(self._normalise(image, settings), region, settings)
+        outline = inside
+        if settings.resegmentRange is not None:
+            inside = grid.resegment(image.array[box], inside, settings)
+            kept = grid.region_box(inside)
+            box = tuple(slice(at.start + side.start, at.start + side.stop) for at, side in zip(box, kept, strict=True))
+            inside = inside[kept]
+            grid.check_size(inside, settings)
+            # PyRadiomics cuts even the full outline to the resegmented box.
+            outline = inside if settings.resegmentShape else outline[kept]
+
+        geometry = self._geometry(inside, image.spacing)
+        outline_geometry = geometry if outline is inside else self._geometry(outline, image.spacing)
+        return Located(image, box, geometry, outline_geometry)
 
     def _normalise(self, image: Volume, settings: Settings) -> Volume:
         if not settings.normalize:

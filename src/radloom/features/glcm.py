@@ -14,17 +14,23 @@ def features(levels: Levels, settings: Settings) -> np.ndarray:
     """The mean over the directions that have pairs, or with `weightingNorm` the features of their weighted sum."""
     lattice, norm = levels.lattice, settings.weightingNorm
     if norm is None:
-        groups, weights = lattice.pair_offsets[:, None], np.ones(1)
+        rows = by_direction(levels, settings)
     else:
-        groups = lattice.pair_offsets[None, :]
-        weights = (
-            np.ones(groups.size) if norm == "no_weighting" else np.exp(-(lattice.lengths(lattice.pairs, norm) ** 2))
-        )
-    rows = _by_direction(
-        levels.grid, lattice.voxels, levels.ranks, levels.grey, groups, weights, settings.symmetricalGLCM
-    )
+        lengths = np.zeros(len(lattice.pairs)) if norm == "no_weighting" else lattice.lengths(lattice.pairs, norm)
+        weights = np.exp(-(lengths**2))
+        rows = _rows(levels, lattice.pair_offsets[None, :], weights, settings)
     rows = rows[~np.isnan(rows[:, 0])]
     return rows.sum(axis=0) / (len(rows) or np.nan)
+
+
+def by_direction(levels: Levels, settings: Settings) -> np.ndarray:
+    """One row of features for each of the lattice's `pairs`; NaN where the region has no such pair."""
+    return _rows(levels, levels.lattice.pair_offsets[:, None], np.ones(1), settings)
+
+
+def _rows(levels: Levels, groups: np.ndarray, weights: np.ndarray, settings: Settings) -> np.ndarray:
+    voxels = levels.lattice.voxels
+    return _by_direction(levels.grid, voxels, levels.ranks, levels.grey, groups, weights, settings.symmetricalGLCM)
 
 
 @kernel

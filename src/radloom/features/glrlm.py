@@ -11,15 +11,24 @@ from radloom.features.size_matrix import size_features
 def features(levels: Levels, settings: Settings) -> np.ndarray:
     """The mean over directions, or with `weightingNorm` the features of their weighted sum."""
     lattice, norm = levels.lattice, settings.weightingNorm
-    matrices = _run_matrices(
-        levels.links, lattice.voxels, levels.ranks, levels.counts, lattice.step_offsets, max(lattice.inside.shape)
-    )
-    kept = lattice.steps_with_runs
+    matrices, kept = _matrices(levels), lattice.steps_with_runs
     if norm is not None:
         weights = kept * (1.0 if norm == "no_weighting" else lattice.lengths(lattice.steps, norm))
         matrices, kept = np.tensordot(weights, matrices, 1)[None], np.array([kept.any()])
     rows = _by_direction(matrices, levels.grey)[kept]
     return rows.sum(axis=0) / (len(rows) or np.nan)
+
+
+def by_direction(levels: Levels) -> np.ndarray:
+    """One row of features for each of the lattice's `steps`; NaN where no line holds two voxels of the region."""
+    return np.where(levels.lattice.steps_with_runs[:, None], _by_direction(_matrices(levels), levels.grey), np.nan)
+
+
+def _matrices(levels: Levels) -> np.ndarray:
+    lattice = levels.lattice
+    return _run_matrices(
+        levels.links, lattice.voxels, levels.ranks, levels.counts, lattice.step_offsets, max(lattice.inside.shape)
+    )
 
 
 @kernel

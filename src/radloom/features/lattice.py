@@ -26,7 +26,7 @@ class Lattice:
         self.spans = _spans(self.voxels)
 
         # Runs and zones join touching voxels; pairs and neighbourhoods follow `distances`.
-        self.steps, self.pairs = _directions((1,), reach), _directions(distances, reach)
+        self.steps, self.pairs = directions((1,), reach), directions(distances, reach)
         if not (len(self.steps) and len(self.pairs)):
             raise UnusableRegionError("the region is too thin to have a texture at these distances.")
         self.step_offsets, self.pair_offsets = self.steps @ padded.strides, self.pairs @ padded.strides
@@ -41,14 +41,14 @@ class Lattice:
         """Whether some line along each step holds two voxels of the region. Other directions do not count."""
         return _lines_with_two_voxels(self.inside, self.steps)
 
-    def lengths(self, directions: np.ndarray, norm: str) -> np.ndarray:
+    def lengths(self, moves: np.ndarray, norm: str) -> np.ndarray:
         """Of each direction, in mm."""
         order = {"manhattan": 1, "euclidean": 2, "infinity": np.inf}[norm]
-        return np.linalg.norm(directions * self.spacing, order, axis=1)
+        return np.linalg.norm(moves * self.spacing, order, axis=1)
 
 
 @cache
-def _directions(distances: tuple[int, ...], reach: tuple[int, ...]) -> np.ndarray:
+def directions(distances: tuple[int, ...], reach: tuple[int, ...]) -> np.ndarray:
     """One of each opposite pair of the moves whose Chebyshev length is in `distances`: 13 in 3-D, 4 in 2-D."""
     moves = product(*(range(-most, most + 1) for most in reach))
     forward = [move for move in moves if move > (0, 0, 0) and max(map(abs, move)) in distances]

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any, Protocol
+from typing import Any, Protocol, TypeVar
 
 import numpy as np
 
@@ -18,15 +18,14 @@ BINNING: dict[str, dict[str, float]] = {"mri": {"binCount": 32}, "ct": {"binWidt
 _MARGIN_MM, _MARGIN_VOXELS, _SIGMAS_OF_CONTEXT = 24, 8, 4
 _WAVELET_REACH = 3
 
-Measure = Callable[[Volume], dict[str, float]]
+Result_co = TypeVar("Result_co", covariant=True)
 
 
-class Engine(Protocol):
-    @staticmethod
-    def load(parameters: str, source: str) -> Any:
+class Engine(Protocol[Result_co]):
+    def load(self, parameters: str, source: str) -> Any:
         """Validate the sections of a parameter file, given as JSON, into the form that `measure` takes."""
 
-    def measure(self, image: Volume, region: Volume, recipe: Any, /) -> dict[str, float]: ...
+    def measure(self, image: Volume, region: Volume, recipe: Any, /) -> Result_co: ...
 
 
 @dataclass(frozen=True)
@@ -36,10 +35,10 @@ class ParameterFile:
     sections: dict[str, Any]
     source: str = field(repr=False)
 
-    def check(self, engine: Engine) -> None:
+    def check(self, engine: Engine[object]) -> None:
         engine.load(json.dumps(self.sections), self.source)
 
-    def on(self, image: Volume, engine: Engine) -> Measure:
+    def on(self, image: Volume, engine: Engine[Result_co]) -> Callable[[Volume], Result_co]:
         recipe = engine.load(json.dumps(self.sections), self.source)
         return lambda region: engine.measure(image, region, recipe)
 
@@ -54,14 +53,14 @@ class Preset:
     wavelet: bool = False
     log_sigmas: tuple[float, ...] = ()
 
-    def check(self, engine: Engine) -> None:
+    def check(self, engine: Engine[object]) -> None:
         engine.load(json.dumps(self.sections(np.ones(3))), "extract")
 
-    def on(self, image: Volume, engine: Engine) -> Measure:
+    def on(self, image: Volume, engine: Engine[Result_co]) -> Callable[[Volume], Result_co]:
         standard = StandardImage(image, z_score=self.modality == "mri")
         spacing = standard.image.spacing
         recipe = engine.load(json.dumps(self.sections(spacing)), "extract")
-        margin = np.ones(len(spacing), int)
+        margin = np.full(len(spacing), _WAVELET_REACH)  # the Aerts set filters too
         if self.spacing or self.wavelet or self.log_sigmas:
             millimetres = max(_MARGIN_MM, _SIGMAS_OF_CONTEXT * max(self.log_sigmas, default=0))
             margin = np.maximum(np.ceil(np.round(millimetres / spacing, 3)), _MARGIN_VOXELS).astype(int)
@@ -74,7 +73,9 @@ class Preset:
             wanted = [self.spacing] * len(spacing) if isinstance(self.spacing, float | int) else list(self.spacing)
             finest = min(size for size in (*wanted, *spacing) if size)
             context = _SIGMAS_OF_CONTEXT * max(self.log_sigmas, default=0) / finest
-            setting |= {"resampledPixelSpacing": wanted, "padDistance": max(int(np.ceil(context)), _WAVELET_REACH)}
+            # PyRadiomics pads from the centre of the region's last voxel, which can be several new voxels thick.
+            pad = int(np.ceil(max(context, _WAVELET_REACH) + round(max(spacing) / finest / 2, 3)))
+            setting |= {"resampledPixelSpacing": wanted, "padDistance": pad}
         if self.in_plane and len(spacing) == 3:
             setting |= {"force2D": True, "force2Ddimension": int(np.round(spacing, 3).argmax())}
         image_types: dict[str, Any] = {"Original": {}}

@@ -20,6 +20,7 @@ from radloom.schema import Schema, read_yaml
 
 IMAGE_TYPES = ("Original", "Wavelet", "LoG")
 NOT_YET = "the native engine does not support this yet. Remove it, or set extract.engine: pyradiomics."
+OTHER_FILTERS_SETTINGS = ("gradient", "lbp")  # how their names start
 _OTHER_IMAGE_TYPES = ("Square", "SquareRoot", "Logarithm", "Exponential", "Gradient", "LBP2D", "LBP3D")
 
 Interpolator = Literal[
@@ -81,7 +82,7 @@ class Settings(Schema):
 
     @classmethod
     def explain_unknown(cls, key: str) -> str:
-        return NOT_YET if str(key).startswith(("gradient", "lbp")) else super().explain_unknown(key)
+        return NOT_YET if str(key).startswith(OTHER_FILTERS_SETTINGS) else super().explain_unknown(key)
 
     @field_validator("wavelet")
     @classmethod

@@ -1,5 +1,6 @@
 """extract: images and masks to one row per case. A ready table passes through."""
 
+import json
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -9,7 +10,7 @@ import pandas as pd
 from radloom.cohort.tables import feature_columns
 from radloom.errors import InputError, listing
 from radloom.params import Extract
-from radloom.stages.files import Results, write_csv, write_json, write_parquet
+from radloom.stages.files import Results, write_bytes, write_csv, write_json, write_parquet
 from radloom.stages.progress import say
 from radloom.stages.sources import Sources
 from radloom.stamp import digest, file_digest
@@ -22,11 +23,11 @@ def extract(sources: Sources, params: Extract, results: Results, jobs: int) -> N
     if data.manifest:
         from radloom.stages.scans import measure_cohort  # a table should not wait for ITK and Numba
 
-        features, gaps, file_digests, methods = measure_cohort(sources, params, results, jobs)
+        features, gaps, file_digests, methods, plots = measure_cohort(sources, params, results, jobs)
         settings = {"extract": params.model_dump(mode="json", exclude_none=True), "methods": methods}
     else:
         features = feature_columns(sheet, [data.id, data.target, data.patient, data.site])
-        gaps, file_digests, settings = [], [], {}
+        gaps, file_digests, settings, plots = [], [], {}, []
         named = {sheet.find(name) for name in (data.id, data.target, data.patient or "patient", data.site) if name}
         if ignored := [column for column in sheet.cells if column not in features and column not in named]:
             say(f"Not features, and left out: {listing(ignored, 20)}.")
@@ -37,6 +38,7 @@ def extract(sources: Sources, params: Extract, results: Results, jobs: int) -> N
     write_parquet(results.features, table)
     write_csv(results.features_csv, table)
     write_csv(results.exclusions, pd.DataFrame(excluded + gaps, columns=["id", "region", "image", "reason"]))
+    write_bytes(results.recurrence_plots, json.dumps(plots).encode() + b"\n")  # indented, each number would be a line
     digests = {
         "data_digest": digest(file_digest(data.sheet), file_digests),
         "features_digest": file_digest(results.features),

@@ -4,10 +4,10 @@ import json
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib.metadata import packages_distributions, version
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import SimpleITK as sitk
 
@@ -16,13 +16,15 @@ from radloom.cohort.manifest import Case, Pairing
 from radloom.cohort.regions import place_on, select_region
 from radloom.errors import InputError, UnusableRegionError
 from radloom.features.engine import NativeEngine
-from radloom.features.methods import Engine, Method, ParameterFile
+from radloom.features.methods import Engine, Method, ParameterFile, Result_co
+from radloom.features.recurrence import RecurrenceOptions, plot_data
 from radloom.features.reference import PyRadiomicsEngine
+from radloom.features.sets import SeriesEngine, SetsEngine
 from radloom.stages.files import write_bytes
 from radloom.stamp import code_stamp, digest
 from radloom.volume import Volume
 
-ENGINES: dict[str, type[Engine]] = {"native": NativeEngine, "pyradiomics": PyRadiomicsEngine}
+ENGINES: dict[str, type[Engine[dict[str, float]]]] = {"native": NativeEngine, "pyradiomics": PyRadiomicsEngine}
 
 Outcome = dict[str, float] | str  # of one region on one image: its features, or why it has none
 
@@ -34,6 +36,11 @@ class Plan:
     pairings: list[Pairing]
     methods: dict[str, Method]  # by image
     engine: str
+    sets: tuple[str, ...]
+    recurrence: RecurrenceOptions
+
+    def new_engine(self) -> SetsEngine:
+        return SetsEngine(ENGINES[self.engine](), self.sets, self.recurrence)
 
     def stamp(self) -> str:
         libraries = ["numpy", "numba", "simpleitk", "pywavelets"]
@@ -53,24 +60,35 @@ def measure_into_cache(case: Case, plan: Plan, entry: Path, folder: Path) -> Fau
     os.chdir(folder)  # paths are relative to it, and a worker outlives the call that started it
     sitk.ProcessObject.SetGlobalDefaultNumberOfThreads(1)  # the cores go to cases
     try:
-        outcomes = _measure(case, plan)
+        outcomes = _measure(case, plan, plan.new_engine())
     except _FileError as error:
         return Fault(case.id, *error.args)
     write_bytes(entry, json.dumps([outcomes[pairing] for pairing in plan.pairings]).encode())
     return None
 
 
-def read_cached(entry: Path) -> list[Outcome] | None:
-    """One outcome for each pairing, unless the entry is absent or damaged."""
+def recurrence_series(case: Case, plan: Plan, pairing: Pairing, entry: Path) -> dict[str, Any]:
+    """What the recurrence plots of a measured region show. It is large, so it is made only for the cases drawn."""
+    entry = entry.with_suffix(f".plots{plan.pairings.index(pairing)}.json")
+    if (series := read_cached(entry)) is None:
+        alone = replace(plan, pairings=[pairing], methods={pairing.image: plan.methods[pairing.image]})
+        matrices = _measure(case, alone, SeriesEngine())[pairing]
+        assert not isinstance(matrices, str)
+        series = {name: plot_data(matrix) for name, matrix in matrices.items()}
+        write_bytes(entry, json.dumps(series).encode())
+    return series
+
+
+def read_cached(entry: Path) -> Any:
+    """None if the entry is absent or damaged. That of a case holds one outcome for each pairing."""
     try:
         return json.loads(entry.read_bytes())
     except (FileNotFoundError, ValueError):
         return None
 
 
-def _measure(case: Case, plan: Plan) -> dict[Pairing, Outcome]:
-    engine = ENGINES[plan.engine]()
-    outcomes: dict[Pairing, Outcome] = {}
+def _measure(case: Case, plan: Plan, engine: Engine[Result_co]) -> dict[Pairing, Result_co | str]:
+    outcomes: dict[Pairing, Result_co | str] = {}
     masks: dict[Path, Volume] = {}
     regions: dict[tuple[Path, tuple[int, ...]], Volume] = {}
     for name, method in plan.methods.items():

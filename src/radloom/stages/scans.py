@@ -12,10 +12,12 @@ from radloom.cohort.images import files_of
 from radloom.cohort.manifest import Case, Manifest, read_manifest
 from radloom.errors import InputError, listing, suggestion
 from radloom.features.methods import PYRADIOMICS_DEFAULTS, Method, ParameterFile, Preset
+from radloom.features.recurrence import RecurrenceOptions
+from radloom.features.sets import REGION_SIZE, SETS
 from radloom.features.settings import read_parameter_file
 from radloom.params import Extract
 from radloom.stages.files import Results
-from radloom.stages.measure import ENGINES, Fault, Outcome, Plan, measure_into_cache, read_cached
+from radloom.stages.measure import ENGINES, Fault, Outcome, Plan, measure_into_cache, read_cached, recurrence_series
 from radloom.stages.progress import progress_bar, say
 from radloom.stages.sources import Sources
 from radloom.stamp import digest, file_digest
@@ -28,6 +30,7 @@ class Extraction(NamedTuple):
     gaps: list[tuple[str, str, str, str]]  # case, region, image, reason
     file_digests: list[str]  # one for each case
     methods: dict[str, Any]  # by image
+    recurrence_plots: list[dict[str, Any]]
 
 
 def measure_cohort(sources: Sources, params: Extract, results: Results, jobs: int) -> Extraction:
@@ -43,12 +46,10 @@ def measure_cohort(sources: Sources, params: Extract, results: Results, jobs: in
     say(f"Extracting {len(pending):,} of {len(cases):,} cases; {len(cases) - len(pending):,} are cached.")
     if faults := [fault for fault in _measure([(cases[n], plan, entries[n]) for n in pending], jobs) if fault]:
         raise InputError(_describe(faults, len(cases)))
-    features, gaps = _tabulate(
-        manifest, [known or read_cached(at) or [] for known, at in zip(outcomes, entries, strict=True)]
-    )
-    return Extraction(
-        features, gaps, contents, {name or "image": vars(method) for name, method in plan.methods.items()}
-    )
+    outcomes = [known or read_cached(at) or [] for known, at in zip(outcomes, entries, strict=True)]
+    features, gaps = _tabulate(manifest, outcomes)
+    methods = {name or "image": vars(method) for name, method in plan.methods.items()}
+    return Extraction(features, gaps, contents, methods, _recurrence_plots(cases, plan, outcomes, entries))
 
 
 def _plan(sources: Sources, params: Extract) -> tuple[Manifest, Plan]:
@@ -62,9 +63,13 @@ def _plan(sources: Sources, params: Extract) -> tuple[Manifest, Plan]:
     manifest = read_manifest(sources.sheet, sources.data.id, regions)
     images = {pairing.image_name: pairing.image for pairing in manifest.pairings}
     methods = dict.fromkeys(images.values(), file) if file else _presets(params, images)
+    # Neither the order of the sets nor the options of one that is off may empty the cache.
+    sets = tuple(name for name in SETS if name in params.sets)
+    recurrence = RecurrenceOptions(**params.rqa.model_dump()) if "rqa" in sets else RecurrenceOptions()
+    plan = Plan(manifest.pairings, dict(methods), params.engine, sets, recurrence)
     for method in methods.values():
-        method.check(ENGINES[params.engine]())
-    return manifest, Plan(manifest.pairings, dict(methods), params.engine)
+        method.check(plan.new_engine())
+    return manifest, plan
 
 
 def _presets(params: Extract, images: dict[str, str]) -> dict[str, Method]:
@@ -123,6 +128,30 @@ def _describe(faults: list[Fault], cases: int) -> str:
     return "\n\n".join(lines)
 
 
+def _recurrence_plots(
+    cases: list[Case], plan: Plan, outcomes: list[list[Outcome]], entries: list[Path]
+) -> list[dict[str, Any]]:
+    """Of the smallest, median and largest region of the first pairing that has recurrence features."""
+    for pairing, of_pairing in zip(plan.pairings, zip(*outcomes, strict=True), strict=True):
+        ranked = sorted(
+            (outcome[REGION_SIZE], number)
+            for number, outcome in enumerate(of_pairing)
+            if isinstance(outcome, dict) and REGION_SIZE in outcome
+        )
+        if ranked:
+            labels = {len(ranked) // 2: "median", len(ranked) - 1: "largest", 0: "smallest"}  # fewer for 1 or 2 cases
+            return [
+                {
+                    "label": f"{labels[rank]} region",
+                    "series": recurrence_series(cases[number], plan, pairing, entries[number]),
+                    "radius": plan.recurrence.radius,
+                }
+                for rank, (_, number) in enumerate(ranked)
+                if rank in labels
+            ]
+    return []
+
+
 def _tabulate(
     manifest: Manifest, outcomes: list[list[Outcome]]
 ) -> tuple[pd.DataFrame, list[tuple[str, str, str, str]]]:
@@ -136,6 +165,7 @@ def _tabulate(
         pd.DataFrame([outcome if isinstance(outcome, dict) else {} for outcome in of_pairing], dtype=float)
         for of_pairing in zip(*outcomes, strict=True)
     ]
+    parts = [part.drop(columns=REGION_SIZE, errors="ignore") for part in parts]
     usual = next((part.columns for part in parts if len(part.columns)), None)
     if usual is None:
         case, region, _, reason = gaps[0] if gaps else ("", "", "", "no feature class applies to it")

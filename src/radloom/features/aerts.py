@@ -1,0 +1,88 @@
+"""The 536 features of Aerts et al. as Mahajan et al. count them: textures by direction, statistics by wavelet band."""
+
+import numpy as np
+
+from radloom.features import firstorder, glcm, glrlm
+from radloom.features.binning import Levels
+from radloom.features.engine import Located
+from radloom.features.filters import wavelet
+from radloom.features.lattice import directions
+from radloom.features.names import FEATURES
+from radloom.features.settings import Settings
+
+CHOSEN = {
+    "shape": (
+        "VoxelVolume", "SurfaceArea", "SurfaceVolumeRatio", "Sphericity", "SphericalDisproportion", "Compactness1",
+        "Compactness2", "Maximum3DDiameter",
+    ),
+    "shape2D": (
+        "PixelSurface", "Perimeter", "PerimeterSurfaceRatio", "Sphericity", "SphericalDisproportion", "MaximumDiameter",
+    ),
+    "glcm": (
+        "Autocorrelation", "ClusterProminence", "ClusterShade", "ClusterTendency", "Contrast", "Correlation",
+        "DifferenceEntropy", "DifferenceAverage", "JointEnergy", "JointEntropy", "Id", "Idm", "Imc1", "Imc2", "Idmn",
+        "Idn", "InverseVariance", "MaximumProbability", "SumAverage", "SumEntropy", "SumSquares",
+    ),
+    "glrlm": (
+        "ShortRunEmphasis", "LongRunEmphasis", "GrayLevelNonUniformity", "RunLengthNonUniformity", "RunPercentage",
+        "LowGrayLevelRunEmphasis", "HighGrayLevelRunEmphasis", "ShortRunLowGrayLevelEmphasis",
+        "ShortRunHighGrayLevelEmphasis", "LongRunLowGrayLevelEmphasis", "LongRunHighGrayLevelEmphasis",
+    ),
+    "firstorder": (
+        "Energy", "Entropy", "Kurtosis", "Maximum", "Mean", "MeanAbsoluteDeviation", "Median", "Minimum", "Range",
+        "RootMeanSquared", "Skewness", "StandardDeviation", "Uniformity", "Variance",
+    ),
+}  # fmt: skip
+
+# These define the set, whatever a parameter file says.
+_FIXED = {"distances": (1,), "wavelet": "coif1", "level": 1, "start_level": 0}
+
+
+def features(located: Located, settings: Settings) -> dict[str, float]:
+    settings = settings.model_copy(update=_FIXED)
+    return _shape(located, settings) | _textures(located, settings) | _bands(located, settings)
+
+
+def _shape(located: Located, settings: Settings) -> dict[str, float]:
+    family = "shape" if located.outline.inside.ndim == 3 else "shape2D"
+    values = located.outline.shape(family, settings)
+    return {f"aerts_{family}_{name}": value for name, value in _chosen(family, values).items()}
+
+
+def _textures(located: Located, settings: Settings) -> dict[str, float]:
+    geometry = located.geometry
+    lattice = geometry.lattice(settings)
+    levels = Levels(located.image.array[located.box].reshape(lattice.inside.shape), lattice, settings)
+    flat_axis = 0 if geometry.inside.ndim == 2 else geometry.flat_axis(settings)
+    every = directions((1,), tuple(int(axis != flat_axis) for axis in range(3)))
+    present = [_direction_name(step, flat_axis) for step in lattice.steps]
+    found: dict[str, float] = {}
+    for family, rows in (("glcm", glcm.by_direction(levels, settings)), ("glrlm", glrlm.by_direction(levels))):
+        row_of = dict(zip(present, rows, strict=True))
+        for direction in (_direction_name(step, flat_axis) for step in every):
+            values = _chosen(family, row_of.get(direction))
+            found |= {f"aerts_{family}_{name}_{direction}": value for name, value in values.items()}
+    return found
+
+
+def _bands(located: Located, settings: Settings) -> dict[str, float]:
+    lattice = located.geometry.lattice(settings)
+    found: dict[str, float] = {}
+    for prefix, band in wavelet(located.image, located.box, settings):
+        assert band is not None
+        values = firstorder.features(Levels(band.reshape(lattice.inside.shape), lattice, settings), settings)
+        letters = prefix.removeprefix("wavelet-")
+        found |= {f"aerts_wavelet_{name}_{letters}": value for name, value in _chosen("firstorder", values).items()}
+    return found
+
+
+def _chosen(family: str, values: np.ndarray | None) -> dict[str, float]:
+    return {name: np.nan if values is None else float(values[FEATURES[family].index(name)]) for name in CHOSEN[family]}
+
+
+def _direction_name(step: np.ndarray, flat_axis: int | None) -> str:
+    """(1, -1, 0) is `z-y`. A plane's axes are y and x however it lies, so that all cases share their columns."""
+    moves = [move for axis, move in enumerate(step.tolist()) if axis != flat_axis]
+    return "".join(
+        letter if move > 0 else f"-{letter}" for letter, move in zip("zyx"[-len(moves) :], moves, strict=True) if move
+    )
