@@ -19,6 +19,7 @@ stages:
       - results/features.parquet
       - results/features.csv
       - results/exclusions.csv
+      - results/recurrence.json
       - results/extract.json
 
   preprocess:
@@ -42,10 +43,13 @@ stages:
     deps:
       - results/preprocess
       - ${code}/models
+      - ${code}/stages/assembly.py
+      - ${code}/stages/encodings.py
       - ${code}/stages/search.py
       - ${code}/stages/study.py
     outs:
-      - results/search
+      - results/search:
+          persist: true  # an interrupted search keeps its finished splits
 
   train:
     foreach: ${models}
@@ -53,11 +57,14 @@ stages:
       cmd: radloom train --model ${key}
       params:
         - models.${key}
+        - search
         - device
       deps:
         - results/preprocess
         - results/search
         - ${code}/models
+        - ${code}/stages/assembly.py
+        - ${code}/stages/outcomes.py
         - ${code}/stages/study.py
         - ${code}/stages/train.py
       outs:
@@ -68,6 +75,8 @@ stages:
     params: [models]
     deps:
       - results/preprocess
+      - results/recurrence.json
+      - results/search
       - results/models
       - ${code}/evaluation
       - ${code}/stages/evaluate.py

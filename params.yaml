@@ -23,6 +23,8 @@ search:
   max_latent_size: 50
 
 models:  # name: its kind and options, such as class_weight: balanced
+  auto:
+    kind: auto
   logistic:
     kind: logistic
   mlp:
@@ -31,7 +33,11 @@ models:  # name: its kind and options, such as class_weight: balanced
     depth: 4
   autoencoder_mlp:
     kind: autoencoder_mlp
-    latent_size: 15
+    tune: {trials: 12, batch: 6}  # the latent size and the MLP, inside each training fold
+  two_stage:
+    kind: two_stage
+  siamese:
+    kind: siamese
 
 device: auto
 

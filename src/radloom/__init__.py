@@ -5,13 +5,33 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from radloom.extractor import FeatureExtractor
+    from radloom.models.auto import AutoClassifier
     from radloom.models.autoencoder import BlockAutoencoder
+    from radloom.models.chain import ChainClassifier
     from radloom.models.mlp import MLPClassifier
+    from radloom.models.siamese import SiameseClassifier
+    from radloom.models.two_stage import TwoStageClassifier
 
-__all__ = ["BlockAutoencoder", "FeatureExtractor", "MLPClassifier"]
+__all__ = [
+    "AutoClassifier",
+    "BlockAutoencoder",
+    "ChainClassifier",
+    "FeatureExtractor",
+    "MLPClassifier",
+    "SiameseClassifier",
+    "TwoStageClassifier",
+]
 
 # Imported on first use: extraction should not wait for torch, nor training for ITK.
-_MODULES = {"BlockAutoencoder": "models.autoencoder", "FeatureExtractor": "extractor", "MLPClassifier": "models.mlp"}
+_MODULES = {
+    "AutoClassifier": "models.auto",
+    "BlockAutoencoder": "models.autoencoder",
+    "ChainClassifier": "models.chain",
+    "FeatureExtractor": "extractor",
+    "MLPClassifier": "models.mlp",
+    "SiameseClassifier": "models.siamese",
+    "TwoStageClassifier": "models.two_stage",
+}
 
 
 def __getattr__(name: str) -> Any:

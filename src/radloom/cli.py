@@ -57,7 +57,8 @@ class _Stages:
         from radloom.stages.train import train
 
         for name, model in self.models.items():
-            train(name, model, self.params.device, self.results, self.jobs, listed=name in self.params.models)
+            listed = name in self.params.models
+            train(name, model, self.params.search, self.params.device, self.results, self.jobs, listed=listed)
 
     def evaluate(self) -> None:
         """write the metrics, figures and report"""
@@ -73,18 +74,17 @@ class _Stages:
 
     def run(self) -> None:
         """do all the stages, in one process"""
-        from radloom.params import AutoencoderMlp
+        from radloom.stages.assembly import Assembly, uses_search
+        from radloom.stages.files import read_record
         from radloom.stages.preprocess import check_labels
-        from radloom.stages.train import check_latent_size
 
+        search, self.asked = self.params.search, list(self.models)
         check_labels(self.sources, self.params.cv)
-        encoded = {name: model for name, model in self.models.items() if isinstance(model, AutoencoderMlp)}
-        for name, model in encoded.items():
-            check_latent_size(name, model, self.params.search.max_latent_size)
-        self.asked = list(self.models)
         self.extract()
         self.preprocess()
-        if encoded:
+        for name, model in self.models.items():  # a fault in the last model should not wait for the others
+            Assembly(name, model, search, read_record(self.results.preprocess_record, "preprocess"))
+        if search.scatter or any(uses_search(model, search) for model in self.models.values()):
             self.search()
         self.train()
         self.evaluate()

@@ -12,6 +12,10 @@ class UnusableRegionError(InputError):
     """A region is absent or too small to measure. In a cohort this is missing data, not a failure."""
 
 
+class DivergenceError(InputError):
+    """A network's weights are no longer numbers. In tuning this only fails the trial."""
+
+
 def listing(items: Iterable[object], most: int = 8) -> str:
     """The first few items, as a phrase for a message."""
     names = [str(item) for item in items]

@@ -17,20 +17,13 @@ from pydantic import (
 )
 
 from radloom.errors import InputError, suggestion
-from radloom.schema import Schema, parse_yaml, read_yaml
+from radloom.model_params import KINDS, Imputation, Model, Scaling, Search, typed_model
+from radloom.schema import Schema, Text, as_list, parse_yaml, read_yaml
 
+Labels = Annotated[tuple[PositiveInt, ...], BeforeValidator(as_list), Field(min_length=1)]
+DEFAULT_MODELS = ("auto", "logistic", "mlp", "autoencoder_mlp", "two_stage", "siamese")
 
-def _as_list(value: Any) -> Any:
-    return value if isinstance(value, list | tuple) else [] if value is None else [value]
-
-
-def _as_text(value: Any) -> Any:
-    return str(value) if isinstance(value, bool) else value
-
-
-Text = Annotated[str, BeforeValidator(_as_text)]
-Labels = Annotated[tuple[PositiveInt, ...], BeforeValidator(_as_list), Field(min_length=1)]
-Fraction = Annotated[float, Field(ge=0, le=0.5)]
+FeatureSet = Literal["pyradiomics", "aerts", "rqa"]
 PresetName = Literal["mri", "ct", "pet", "raw"]
 
 
@@ -44,7 +37,7 @@ class Data(Schema):
     positive: Text | None = None
     patient: Text | None = None
     site: Text | None = None
-    exclude: Annotated[tuple[Text, ...], BeforeValidator(_as_list)] = ()
+    exclude: Annotated[tuple[Text, ...], BeforeValidator(as_list)] = ()
     regions: dict[str, Labels] | None = None
     blocks: dict[str, str] | None = None
 
@@ -73,15 +66,22 @@ class Data(Schema):
         return self
 
 
+class Recurrence(Schema):
+    exact: bool = False
+    radius: PositiveFloat = 1.0  # in standard deviations
+    min_line: PositiveInt = 2
+
+
 class Extract(Schema):
     engine: Literal["native", "pyradiomics"] = "native"
     preset: PresetName | dict[str, PresetName] = "mri"
     settings: Path | None = None
-    sets: Annotated[tuple[Literal["pyradiomics"], ...], BeforeValidator(_as_list)] = ("pyradiomics",)
+    sets: Annotated[tuple[FeatureSet, ...], BeforeValidator(as_list), Field(min_length=1)] = ("pyradiomics",)
+    rqa: Recurrence = Recurrence()
     spacing: PositiveFloat | Annotated[tuple[NonNegativeFloat, ...], Field(min_length=2, max_length=3)] | None = None
     in_plane: bool = False
     wavelet: bool = False
-    log_sigmas: Annotated[tuple[PositiveFloat, ...], BeforeValidator(_as_list)] = ()
+    log_sigmas: Annotated[tuple[PositiveFloat, ...], BeforeValidator(as_list)] = ()
 
     @model_validator(mode="after")
     def _options_apply(self) -> Self:
@@ -99,51 +99,8 @@ class CrossValidation(Schema):
 
 
 class Prepare(Schema):
-    scaling: Literal["robust", "zscore"] = "robust"
-    imputation: Literal["mean", "zero", "sentinel"] = "mean"
-
-
-class EstimatorOptions(Schema):
-    """An option that is not written keeps the estimator's own default."""
-
-    def options(self, *without: str) -> dict[str, Any]:
-        return self.model_dump(exclude_none=True, exclude={"kind", *without})
-
-
-class NetworkOptions(EstimatorOptions):
-    batch_size: PositiveInt | None = None
-    learning_rate: PositiveFloat | None = None
-    epochs: PositiveInt | None = None
-    validation_fraction: Fraction | None = None
-    patience: PositiveInt | None = None
-
-
-class Search(NetworkOptions):
-    max_latent_size: PositiveInt = 50
-    start: Literal["pca", "random"] | None = None
-
-
-class Model(EstimatorOptions):
-    kind: str
-    class_weight: Literal["balanced"] | dict[Text, PositiveFloat] | None = None
-
-
-class Logistic(Model):
-    C: PositiveFloat | None = None
-
-
-class Mlp(Model, NetworkOptions):
-    width: PositiveInt | None = None
-    depth: PositiveInt | None = None
-    solver: Literal["adam", "sgd"] | None = None
-    weight_decay: NonNegativeFloat | None = None
-
-
-class AutoencoderMlp(Mlp):
-    latent_size: PositiveInt = 15
-
-
-KINDS: dict[str, type[Model]] = {"logistic": Logistic, "mlp": Mlp, "autoencoder_mlp": AutoencoderMlp}
+    scaling: Scaling = "robust"
+    imputation: Imputation = "mean"
 
 
 class Tracking(Schema):
@@ -156,7 +113,7 @@ class Params(Schema):
     cv: CrossValidation = CrossValidation()
     prepare: Prepare = Prepare()
     search: Search = Search()
-    models: dict[str, Model] = Field({kind: options(kind=kind) for kind, options in KINDS.items()}, min_length=1)
+    models: dict[str, Model] = Field({kind: typed_model(kind, {}) for kind in DEFAULT_MODELS}, min_length=1)
     device: Literal["auto", "cpu", "cuda"] = "auto"
     tracking: Tracking = Tracking()
 
@@ -165,28 +122,15 @@ class Params(Schema):
     def _typed_by_kind(cls, models: Any) -> Any:
         if not isinstance(models, dict):
             return models
-        return {name: _model(name, options) for name, options in models.items()}
+        return {name: typed_model(name, options) for name, options in models.items()}
 
     def chosen_models(self, names: Iterable[str] = ()) -> dict[str, Model]:
         """Each name is a key of `models`, or a kind with its defaults. No names stand for all of `models`."""
-        known = {kind: options(kind=kind) for kind, options in KINDS.items()} | self.models
+        known = {kind: typed_model(kind, {}) for kind in KINDS} | self.models
         for name in names:
             if name not in known:
                 raise InputError(f"--model {name}: it is neither in `models` nor a kind. {suggestion(name, known)}")
         return {name: known[name] for name in names} or self.models
-
-
-def _model(name: object, options: Any) -> Model:
-    if not (isinstance(name, str) and re.fullmatch("[a-z0-9_]+", name)):
-        raise ValueError(f"name the model '{name}' with lower-case letters, digits and underscores.")
-    if isinstance(options, Model):
-        return options
-    if not isinstance(options, dict | None):
-        raise ValueError(f"{name} must hold its options, as in  {name}: {{kind: mlp}}")
-    options = {"kind": name} | (options or {})
-    if str(options["kind"]) not in KINDS:
-        raise ValueError(f"{name} has the unknown kind '{options['kind']}'. {suggestion(options['kind'], KINDS)}")
-    return KINDS[options["kind"]].parse(options, name)
 
 
 _PATHS = (("data", "root"), ("data", "manifest"), ("data", "table"), ("data", "labels"), ("extract", "settings"))
@@ -200,7 +144,7 @@ def load_params(file: Path | None = None, assignments: Iterable[str] = ()) -> Pa
     for section, key in _PATHS:
         if file and isinstance(values.get(section), dict) and isinstance(written := values[section].get(key), str):
             values[section][key] = os.path.normpath(file.parent / Path(written.replace("\\", "/")).expanduser())
-    values.setdefault("models", {kind: {} for kind in KINDS})
+    values.setdefault("models", {kind: {} for kind in DEFAULT_MODELS})
     assign(values, assignments)
     return Params.parse(values, str(file or "Parameters"))
 

@@ -3,13 +3,20 @@
 import re
 from collections.abc import Hashable
 from pathlib import Path
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 import yaml
-from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, model_validator
 from pydantic_core import PydanticCustomError
 
 from radloom.errors import InputError, suggestion
+
+
+def as_list(value: Any) -> Any:
+    return value if isinstance(value, list | tuple) else [] if value is None else [value]
+
+
+Text = Annotated[str, BeforeValidator(lambda value: str(value) if isinstance(value, bool) else value)]
 
 
 class Schema(BaseModel):

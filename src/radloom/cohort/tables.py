@@ -40,7 +40,7 @@ def find_blocks(columns: Sequence[str], patterns: Mapping[str, str] | None) -> d
     """Block name -> column numbers: by `patterns`, else by the region in `<region>__<image>__<name>`."""
     owners: dict[str, str] = {}
     for name, pattern in (patterns or {}).items():
-        for column in _matching(columns, pattern, name):
+        for column in matching_columns(columns, pattern, f"data.blocks.{name}"):
             if owners.setdefault(column, name) != name:
                 raise InputError(f"data.blocks: {column} matches both {owners[column]} and {name}. Narrow a pattern.")
     if not patterns:
@@ -51,7 +51,7 @@ def find_blocks(columns: Sequence[str], patterns: Mapping[str, str] | None) -> d
     return blocks
 
 
-def _matching(columns: Sequence[str], pattern: str, block: str) -> list[str]:
+def matching_columns(columns: Sequence[str], pattern: str, key: str) -> list[str]:
     """A pattern is a wildcard such as *_ED_*, or else a regular expression found anywhere in the name."""
     matches = [column for column in columns if fnmatchcase(column, pattern)]
     try:
@@ -59,5 +59,5 @@ def _matching(columns: Sequence[str], pattern: str, block: str) -> list[str]:
     except re.error:
         matches = []
     if not matches:
-        raise InputError(f"data.blocks.{block}: no column matches '{pattern}'. The columns are {listing(columns, 4)}.")
+        raise InputError(f"{key}: no column matches '{pattern}'. The columns are {listing(columns, 4)}.")
     return matches

@@ -1,24 +1,20 @@
-"""The report's figures, as PNG bytes, in colours that the colour-blind can tell apart."""
+"""ROC curves and confusion matrices."""
 
-import io
 from collections.abc import Mapping
 from itertools import cycle, product
 from typing import Any
 
-import matplotlib
 import numpy as np
 from matplotlib.figure import Figure
 
 from radloom.evaluation.metrics import FALSE_POSITIVE_RATES, Performance
-
-_COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")  # Okabe and Ito's
-# Users' class names are text, also where they hold a dollar sign.
-_style = matplotlib.rc_context({"text.parse_math": False, "font.size": 9, "axes.titlesize": 10, "savefig.dpi": 170})
+from radloom.evaluation.style import COLOURS, png, short, single_axes, styled
 
 
 def roc_of_models(performances: Mapping[str, Performance]) -> bytes:
-    first = next(iter(performances.values()))
-    curves = {f"{name} ({result.metrics['auc']:.3f})": result.roc_curve for name, result in performances.items()}
+    """The best ones, as many as there are colours."""
+    best = sorted(performances.items(), key=lambda item: -item[1].metrics["auc"])[: len(COLOURS)]
+    first, curves = best[0][1], {f"{name} ({result.metrics['auc']:.3f})": result.roc_curve for name, result in best}
     return _roc(curves, f"Positive class: {first.positive}" if first.positive else "Mean over the classes")
 
 
@@ -31,9 +27,9 @@ def roc_of_classes(model: str, result: Performance) -> bytes:
     return _roc(curves, model)
 
 
-@_style
+@styled
 def confusion(model: str, result: Performance) -> bytes:
-    counts, names = result.confusions.mean(axis=0), [_short(name) for name in result.classes]
+    counts, names = result.confusions.mean(axis=0), [short(name) for name in result.classes]
     shares = counts / counts.sum(axis=1, keepdims=True)
     side = max(4.2, 1.5 + 0.45 * len(names))
     figure = Figure((side, side), layout="constrained")
@@ -48,31 +44,19 @@ def confusion(model: str, result: Performance) -> bytes:
     axes.set_xticks(range(len(names)), names, **slanted)
     axes.set_yticks(range(len(names)), names)
     axes.set(xlabel="Predicted class", ylabel="True class", title=model)
-    return _png(figure)
+    return png(figure)
 
 
-@_style
+@styled
 def _roc(curves: Mapping[str, np.ndarray], title: str) -> bytes:
-    figure = Figure((4.2, 4.2), layout="constrained")
-    axes = figure.subplots()
+    figure, axes = single_axes()
     axes.plot([0, 1], [0, 1], color="0.7", linestyle=":", linewidth=1)
-    styles = cycle(product(("-", "--", "-."), _COLOURS))
+    styles = cycle(product(("-", "--", "-."), COLOURS))
     lines = [
         axes.plot(np.r_[0, FALSE_POSITIVE_RATES], np.r_[0, curve], linestyle=dashes, color=colour, linewidth=1.6)[0]
         for curve, (dashes, colour) in zip(curves.values(), styles, strict=False)
     ]
-    axes.legend(lines, [_short(label) for label in curves], title="AUC", loc="lower right", frameon=False)
-    axes.set(xlabel="1 - specificity", ylabel="Sensitivity", title=_short(title, 56), aspect="equal")
+    axes.legend(lines, [short(label) for label in curves], title="AUC", loc="lower right", frameon=False)
+    axes.set(xlabel="1 - specificity", ylabel="Sensitivity", title=short(title, 56), aspect="equal")
     axes.set(xlim=(-0.01, 1), ylim=(0, 1.01))
-    axes.spines[["top", "right"]].set_visible(False)
-    return _png(figure)
-
-
-def _short(text: str, most: int = 32) -> str:
-    return text if len(text) <= most else f"{text[: most - 14]}\u2026{text[-13:]}"
-
-
-def _png(figure: Figure) -> bytes:
-    buffer = io.BytesIO()
-    figure.savefig(buffer, format="png", metadata={"Software": None})
-    return buffer.getvalue()
+    return png(figure)

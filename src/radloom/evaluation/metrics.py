@@ -47,25 +47,35 @@ class Performance:
 
     @cached_property
     def metrics(self) -> dict[str, Any]:
-        """Precision and F1 are means over the classes, as is balanced accuracy of their recall."""
+        """Of the classes' AUC, precision, recall and F1, the plain name is their mean (the macro average)."""
         hits = np.diagonal(self.confusions, axis1=1, axis2=2)
         actual, predicted = self.confusions.sum(axis=2), self.confusions.sum(axis=1)
-        recall = hits / actual
-        summary = {
-            "auc": self.aucs.mean(),
-            "accuracy": hits.sum() / actual.sum(),
-            "balanced_accuracy": recall.mean(),
-            "precision": (hits / np.maximum(predicted, 1)).mean(),
-            "f1": (2 * hits / (actual + predicted)).mean(),
+        by_class = {
+            "auc": self.aucs,
+            "precision": hits / np.maximum(predicted, 1),
+            "recall": hits / actual,
+            "f1": 2 * hits / np.maximum(actual + predicted, 1),
+        }
+        means = {name: values.mean(axis=0) for name, values in by_class.items()}
+        accuracy = hits.sum() / actual.sum()
+        summary = {name: values.mean() for name, values in means.items()} | {
+            "accuracy": accuracy,
+            "balanced_accuracy": means["recall"].mean(),
             "log_loss": np.mean([-np.log(p[truth].clip(1e-15)).mean() for truth, p in self._repeats()]),
+            "auc_micro": np.mean([roc_auc_score(truth.ravel(), p.ravel()) for truth, p in self._repeats()]),
+        }
+        summary |= {f"{name}_micro": accuracy for name in ("precision", "recall", "f1")}
+        summary |= {
+            f"{name}_weighted": np.average(values, weights=actual.sum(axis=0)) for name, values in means.items()
         }
         if len(self.aucs) > 1:
             summary["auc_sd"] = self.aucs.mean(axis=1).std(ddof=1)
         if self.positive:
             positive = self.classes.index(self.positive)
-            summary |= {"sensitivity": recall[:, positive].mean(), "specificity": recall[:, 1 - positive].mean()}
-        by_class = dict(zip(self.classes, self.aucs.mean(axis=0).tolist(), strict=True))
-        return {name: float(value) for name, value in summary.items()} | {"auc_by_class": by_class}
+            summary |= {"sensitivity": means["recall"][positive], "specificity": means["recall"][1 - positive]}
+        return {name: float(value) for name, value in summary.items()} | {
+            f"{name}_by_class": dict(zip(self.classes, values.tolist(), strict=True)) for name, values in means.items()
+        }
 
     def _repeats(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """One-hot truth and probabilities."""

@@ -11,14 +11,14 @@ from matplotlib.image import AxesImage
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
-from radloom.evaluation.figures import _COLOURS, _png, _style
+from radloom.evaluation.style import COLOURS, png, styled
 
 _AXES = {"S": "slice", "H": "height", "W": "width"}
 _SUMS = {"HW": "over slices", "WH": "transposed", "SW": "over height", "SH": "over width"}
-_RECURRENT = _COLOURS[1]
+_RECURRENT = COLOURS[1]
 
 
-@_style
+@styled
 def recurrence_plots(entries: Sequence[Mapping[str, Any]]) -> bytes:
     """`entries` are those of recurrence.json, at least one. All panels share their scales."""
     every = [series for entry in entries for series in entry["series"].values()]
@@ -42,7 +42,7 @@ def recurrence_plots(entries: Sequence[Mapping[str, Any]]) -> bytes:
         color=_RECURRENT, label=f"Recurrent pair: no column differs by more than {entries[0]['radius']:g} SD"
     )
     figure.legend(handles=[marked], loc="outside lower center", frameon=False)
-    return _png(figure)
+    return png(figure)
 
 
 def _recurrence_plot(axes: Axes, distances: np.ndarray, radius: float, scale: Normalize) -> AxesImage:

@@ -7,7 +7,7 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from radloom.evaluation.metrics import Performance
+from radloom.evaluation.model_result import ModelResult
 
 _COLUMNS = {
     "auc": "AUC",
@@ -22,22 +22,32 @@ _COLUMNS = {
 }
 
 
+_BY_CLASS = {"auc": "AUC", "precision": "Precision", "recall": "Recall", "f1": "F1"}
+
+
 def render_report(
-    study: Mapping[str, Any], performances: Mapping[str, Performance], figures: Mapping[str, bytes]
+    study: Mapping[str, Any],
+    models: Mapping[str, ModelResult],
+    figures: Mapping[str, bytes],
+    model_figures: Mapping[str, Mapping[str, bytes]],
 ) -> str:
     """`study` is the summary that `preprocess` wrote."""
-    ranked = dict(sorted(performances.items(), key=lambda item: -item[1].metrics["auc"]))
-    metrics = {name: result.metrics for name, result in ranked.items()}
-    best = next(iter(metrics))
+    ranked = dict(sorted(models.items(), key=lambda item: -item[1].metrics["auc"]))
+    best = next(iter(ranked))
     environment = Environment(
         loader=PackageLoader("radloom.evaluation", ""), autoescape=True, undefined=StrictUndefined
     )
+    environment.filters["inline"] = lambda png: "data:image/png;base64," + base64.b64encode(png).decode()
+    environment.filters["thousands"] = "{:,}".format
+    environment.filters["figure"] = "{:.3f}".format
     return environment.get_template("report.html").render(
         study=study,
-        metrics=metrics,
+        models=ranked,
         best=best,
         synthetic=all(name.startswith("synthetic") for name in study["classes"]),
-        columns={key: title for key, title in _COLUMNS.items() if key in metrics[best]},
-        figures={name: "data:image/png;base64," + base64.b64encode(png).decode() for name, png in figures.items()},
+        columns={key: title for key, title in _COLUMNS.items() if key in ranked[best].metrics},
+        by_class=_BY_CLASS,
+        figures=figures,
+        model_figures=model_figures,
         version=version("radloom"),
     )

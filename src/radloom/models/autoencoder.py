@@ -1,12 +1,12 @@
 """One autoencoder per block of features, as in Biggs et al. 2023: d, d/2, k, d/2, d.
 
-The code is ordered. Each training row keeps only a random prefix of it (nested dropout), so the first k values
-are a good code of size k for every k, and one network serves all latent sizes.
+By default the code is ordered. Each training row keeps only a random prefix of it (nested dropout), so the first k
+values are a good code of size k for every k, and one network serves all latent sizes.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from typing import TYPE_CHECKING, Literal
@@ -15,8 +15,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import TransformerMixin
 
-from radloom.models.base import Dataset, Estimator, generator, hold_out, patients_of
-from radloom.models.network import Batch, Layer, Optimiser, Task, Trained, forward, random_layers
+from radloom.models.base import Dataset, Estimator, Fitting, generator, hold_out, patients_of
+from radloom.models.codes import DECODER, ENCODER, BlockCoder, Encoding
+from radloom.models.network import Batch, Layer, Optimiser, Task, Trained, random_layers
 from radloom.models.preparation import Blocks, Imputation, Preparation, Scaling
 
 if TYPE_CHECKING:
@@ -24,26 +25,27 @@ if TYPE_CHECKING:
 
     from radloom.models.stack import LearningStack, Stack
 
-_ENCODER, _DECODER = range(2), range(2, 4)
 _MAX_HIDDEN = 512  # d/2 for a block of 20,000 columns would be 400 million weights
 
 
 @dataclass(frozen=True)
-class OrderedReconstruction:
+class Reconstruction:
     size: int
+    ordered: bool
+    draws = 1
 
     def loss(self, stack: Stack, batch: Batch) -> Tensor:
         return (self._residuals(stack, batch)[0].square() * batch.weights).sum((1, 2))
 
     def backpropagate(self, stack: LearningStack, batch: Batch) -> None:
         residuals, kept = self._residuals(stack, batch)
-        at_code = stack.backward(residuals.mul_(batch.weights).mul_(2), _DECODER)
-        stack.backward(at_code.mul_(kept), _ENCODER)
+        at_code = stack.backward(residuals.mul_(batch.weights).mul_(2), DECODER)
+        stack.backward(at_code.mul_(kept), ENCODER)
 
     def _residuals(self, stack: Stack, batch: Batch) -> tuple[Tensor, Tensor]:
-        kept = batch.draws >= batch.draws.new_tensor(_chance_of_being_dropped(self.size))
-        code = stack.forward(batch.inputs, _ENCODER).mul_(kept)
-        return stack.forward(code, _DECODER).sub_(batch.targets), kept
+        kept = batch.draws >= batch.draws.new_tensor(_chance_of_being_dropped(self.size) * self.ordered)
+        code = stack.forward(batch.inputs, ENCODER).mul_(kept)
+        return stack.forward(code, DECODER).sub_(batch.targets), kept
 
 
 @cache
@@ -56,9 +58,12 @@ def _chance_of_being_dropped(size: int) -> np.ndarray:
 class BlockAutoencoder(TransformerMixin, Estimator):
     """Encodes each block of columns to `latent_size` values, and appends how much of each block was missing.
 
-    `blocks` maps names to column numbers; by default all columns are one block. Imputed cells stay out of the
-    reconstruction loss. The stop is judged on `validation_fraction` of the training patients. From a `start`
-    at the principal components, the network only has to learn a correction, and keeps none that is no better.
+    `blocks` maps names to column numbers; by default all columns are one block. With `separate_sizes`, each of
+    those sizes gets a plain network of its own in place of the ordered one.
+
+    Imputed cells stay out of the reconstruction loss. The stop is judged on `validation_fraction` of the training
+    patients. From a `start` at the principal components the network only has to learn a correction, and keeps none
+    that is no better; with no `epochs` it is PCA.
     """
 
     def __init__(
@@ -66,6 +71,7 @@ class BlockAutoencoder(TransformerMixin, Estimator):
         *,
         blocks: Blocks | None = None,
         latent_size: int = 15,
+        separate_sizes: Sequence[int] | None = None,
         start: Literal["pca", "random"] = "pca",
         batch_size: int = 32,
         learning_rate: float = 1e-3,
@@ -79,6 +85,7 @@ class BlockAutoencoder(TransformerMixin, Estimator):
     ):
         self.blocks = blocks
         self.latent_size = latent_size
+        self.separate_sizes = separate_sizes
         self.start = start
         self.batch_size = batch_size
         self.learning_rate = learning_rate
@@ -92,64 +99,57 @@ class BlockAutoencoder(TransformerMixin, Estimator):
 
     def transform(self, X: ArrayLike) -> np.ndarray:
         X = self._checked(X)
-        return encode(X, self.preparation_, self.blocks_, self.encoders_, self.latent_size)
+        return self.encoding_.encode(X, self.preparation_, self.latent_size)
 
-    def reconstruction_errors(self, X: ArrayLike) -> dict[str, np.ndarray]:
-        """For each block, the mean squared error on its observed, scaled cells at latent sizes 1, 2, ..."""
+    def reconstruction_errors(self, X: ArrayLike) -> Mapping[str, Mapping[int, float]]:
+        """Block -> latent size -> the share of the variance of `X` that is lost."""
         X = self._checked(X)
-        scaled, errors = self.preparation_.scaled(X), {}
-        for name, columns in self.blocks_.items():
-            values, observed = scaled[:, columns], ~np.isnan(X[:, columns])
-            code, (first, last) = forward(self.encoders_[name], values), self.decoders_[name]
-            hidden, squares = np.tile(first.bias, (len(X), 1)), []
-            for value, weights in zip(code.T.astype(np.float32), first.weight, strict=True):
-                hidden += np.outer(value, weights)
-                residuals = (np.maximum(hidden, 0) @ last.weight + last.bias - values) * observed
-                squares.append(np.vdot(residuals, residuals))
-            errors[name] = np.array(squares) / (observed.sum() or np.nan)
-        return errors
+        return self.encoding_.errors(X, self.preparation_)
 
-    def _plan(self, data: Dataset) -> list[Task]:
+    def _fit(self, data: Dataset) -> Fitting:
         X = self._checked(data.X, fitting=True)
-        self.blocks_ = {name: list(columns) for name, columns in (self.blocks or {"all": range(X.shape[1])}).items()}
-        self.preparation_ = data.preparation or Preparation.fit(X, self.scaling, self.imputation, self.blocks_)
-        scaled, patients = self.preparation_.scaled(X), patients_of(data, len(X))
-        rng = generator(self.random_state)
-        self.held_out_ = hold_out(patients, np.zeros(len(X)), self.validation_fraction, rng)
-        return [self._task(scaled[:, columns], ~np.isnan(X[:, columns]), rng) for columns in self.blocks_.values()]
+        blocks = {name: np.asarray(columns) for name, columns in (self.blocks or {"all": range(X.shape[1])}).items()}
+        self.preparation_ = data.preparation or Preparation.fit(X, self.scaling, self.imputation, self.blocks)
+        scaled, rng = self.preparation_.scaled(X), generator(self.random_state)
+        held_out = hold_out(patients_of(data, len(X)), np.zeros(len(X)), self.validation_fraction, rng)
+        tasks = {
+            (name, size): self._task(scaled[:, columns], ~np.isnan(X[:, columns]), size, held_out, rng)
+            for name, columns in blocks.items()
+            for size in sorted({min(size, len(columns)) for size in self.separate_sizes or [self.latent_size]})
+        }
+        trained = (yield list(tasks.values())) if self.epochs else [Trained(t.layers, []) for t in tasks.values()]
+        coders = {name: BlockCoder(columns, {}, not self.separate_sizes) for name, columns in blocks.items()}
+        for (name, size), result in zip(tasks, trained, strict=True):
+            coders[name].networks[size] = result
+        self.encoding_ = Encoding(coders, held_out)
 
-    def _task(self, values: np.ndarray, observed: np.ndarray, rng: np.random.Generator) -> Task:
+    def _task(
+        self, values: np.ndarray, observed: np.ndarray, size: int, held_out: np.ndarray, rng: np.random.Generator
+    ) -> Task:
         width = values.shape[1]
-        size = min(self.latent_size, width)
-        hidden = max(min(width // 2, _MAX_HIDDEN), 2 * size if self.start == "pca" else size)
+        hidden = max(min(width // 2, _MAX_HIDDEN) if self.epochs else 0, 2 * size if self.start == "pca" else size)
         layers = random_layers([width, hidden, size, hidden, width], rng)
         if self.start == "pca":
-            _start_at_pca(layers, np.delete(values, self.held_out_, axis=0))
+            _start_at_pca(layers, np.delete(values, held_out, axis=0))
         return Task(
             layers=layers,
-            objective=OrderedReconstruction(size),
+            objective=Reconstruction(size, ordered=not self.separate_sizes),
             optimiser=Optimiser("adam", self.learning_rate, 0.0, self.batch_size),
             inputs=values,
             targets=values,
             weights=observed / np.float32(width),
             epochs=self.epochs,
             seed=int(rng.integers(2**31)),
-            held_out=self.held_out_,
+            held_out=held_out,
             patience=self.patience,
         )
-
-    def _adopt(self, trained: Iterator[Trained]) -> None:
-        results = {name: next(trained) for name in self.blocks_}
-        self.encoders_ = {name: result.layers[:2] for name, result in results.items()}
-        self.decoders_ = {name: result.layers[2:] for name, result in results.items()}
-        self.validation_losses_ = {name: result.held_out_losses for name, result in results.items()}
 
 
 def _start_at_pca(layers: list[Layer], values: np.ndarray) -> None:
     """Make the network compute the principal components, as relu(z) - relu(-z). Its other units start silent."""
     into, to_code, from_code, out = layers
     size, mean = len(to_code.bias), values.mean(axis=0)
-    axes = principal_axes(values - mean, size)
+    axes = _principal_axes(values - mean, size)
     both_signs = np.hstack([np.eye(size), -np.eye(size)])
     to_code.weight[:] = out.weight[:] = 0
     into.weight[:, : 2 * size], into.bias[: 2 * size] = axes @ both_signs, -mean @ axes @ both_signs
@@ -157,7 +157,7 @@ def _start_at_pca(layers: list[Layer], values: np.ndarray) -> None:
     out.weight[: 2 * size], out.bias[:] = (axes @ both_signs).T, mean
 
 
-def principal_axes(centred: np.ndarray, count: int) -> np.ndarray:
+def _principal_axes(centred: np.ndarray, count: int) -> np.ndarray:
     """[column, axis], by falling variance; zero where the data have no more. From the smaller Gram matrix."""
     centred = centred.astype(np.float64)
     wide = len(centred) < centred.shape[1]
@@ -166,12 +166,3 @@ def principal_axes(centred: np.ndarray, count: int) -> np.ndarray:
     axes = np.zeros((centred.shape[1], count))
     axes[:, : len(kept)] = centred.T @ vectors[:, kept] / np.sqrt(variances[kept]) if wide else vectors[:, kept]
     return axes
-
-
-def encode(
-    X: np.ndarray, preparation: Preparation, blocks: Blocks, encoders: Mapping[str, Sequence[Layer]], size: int
-) -> np.ndarray:
-    """The first `size` values of each block's code, side by side, and then the indicators of missing blocks."""
-    scaled = preparation.scaled(X)
-    codes = [forward(encoders[name], scaled[:, columns])[:, :size] for name, columns in blocks.items()]
-    return np.hstack([*codes, preparation.indicators(X)])

@@ -1,7 +1,8 @@
 """The one way to fit: `fit_many` fits a list of estimators, and an estimator's `fit` is that with one member."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Any, Literal, NamedTuple, Self
+from collections.abc import Generator, Mapping, Sequence
+from itertools import islice
+from typing import Any, Literal, NamedTuple, Self, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,11 +12,20 @@ from sklearn.utils.class_weight import compute_sample_weight
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from radloom.errors import DivergenceError
+from radloom.models.codes import Encoding
 from radloom.models.network import Task, Trained
 from radloom.models.preparation import Imputation, Preparation, Scaling
 
 ClassWeight = Literal["balanced"] | Mapping[Any, float] | None
 _ARRAYS = {"dtype": np.float64, "ensure_all_finite": "allow-nan"}
+
+
+T = TypeVar("T")
+
+# Work that needs networks: a generator that yields the tasks of its next step and is sent them back, trained.
+Steps = Generator[list[Task], list[Trained], T]
+Fitting = Steps[None]
 
 
 class Dataset(NamedTuple):
@@ -24,15 +34,16 @@ class Dataset(NamedTuple):
     X: ArrayLike
     y: ArrayLike | None = None
     patients: ArrayLike | None = None  # rows of one patient are held out together
-    preparation: Preparation | None = None  # already fitted on these rows; else the estimator fits its own
+    # Label-free steps that are already fitted on these rows; without them an estimator fits its own.
+    preparation: Preparation | None = None
+    encoding: Encoding | None = None
+
+    def rows(self, rows: np.ndarray) -> "Dataset":
+        X, y, patients = (None if part is None else np.asarray(part)[rows] for part in self[:3])
+        return self._replace(X=np.asarray(X), y=y, patients=patients)
 
 
 class Estimator(BaseEstimator):
-    """Prepares its input, then says which networks it needs and takes them back trained."""
-
-    scaling: Scaling
-    imputation: Imputation
-
     def fit(self, X: ArrayLike, y: ArrayLike | None = None, groups: ArrayLike | None = None) -> Self:
         """`groups` names the patient of each row."""
         fit_many([self], [Dataset(X, y, groups)], device=getattr(self, "device", "cpu"))
@@ -43,11 +54,10 @@ class Estimator(BaseEstimator):
         tags.input_tags.allow_nan = True
         return tags
 
-    def _plan(self, data: Dataset) -> list[Task]:
-        raise NotImplementedError
-
-    def _adopt(self, trained: Iterator[Trained]) -> None:
-        """Take one result for each task of `_plan`."""
+    def _fit(self, data: Dataset) -> Fitting | None:
+        """A generator if it needs networks, and a plain method if not."""
+        self._plan(data)  # TEMPORARY
+        return None
 
     def _checked(self, X: ArrayLike, *, fitting: bool = False) -> np.ndarray:
         if not fitting:
@@ -57,10 +67,15 @@ class Estimator(BaseEstimator):
 
 class Classifier(ClassifierMixin, Estimator):
     class_weight: ClassWeight
+    scaling: Scaling
+    imputation: Imputation
 
     def predict_proba(self, X: ArrayLike) -> np.ndarray:
         X = self._checked(X)
-        return self._probabilities(self.preparation_.transform(X))
+        probabilities = self._probabilities(self.preparation_.transform(X))
+        if not np.isfinite(probabilities).all():
+            raise DivergenceError("A network's training diverged. Lower its learning_rate, or scale its inputs.")
+        return probabilities
 
     def predict(self, X: ArrayLike) -> np.ndarray:
         likeliest = self.predict_proba(X).argmax(axis=1)
@@ -69,13 +84,18 @@ class Classifier(ClassifierMixin, Estimator):
     def _probabilities(self, prepared: np.ndarray) -> np.ndarray:
         raise NotImplementedError
 
-    def _prepare(self, data: Dataset) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The prepared inputs, the number of each row's class, and each row's weight."""
+    def _labelled(self, data: Dataset) -> tuple[np.ndarray, np.ndarray]:
         X, y = validate_data(self, data.X, data.y, **_ARRAYS)
         check_classification_targets(y)
-        self.classes_, labels = np.unique(y, return_inverse=True)
+        self.classes_ = np.unique(y)
         if len(self.classes_) < 2:
             raise ValueError(f"A classifier needs two classes or more, and y has one class: {self.classes_[0]}.")
+        return X, y
+
+    def _prepare(self, data: Dataset) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The prepared inputs, the number of each row's class, and each row's weight."""
+        X, y = self._labelled(data)
+        labels = np.searchsorted(self.classes_, y)
         self.preparation_ = data.preparation or Preparation.fit(X, self.scaling, self.imputation)
         if isinstance(self.class_weight, Mapping):
             weights = np.array([self.class_weight.get(name, 1.0) for name in self.classes_.tolist()])[labels]
@@ -85,23 +105,42 @@ class Classifier(ClassifierMixin, Estimator):
 
 
 def fit_many(
-    estimators: Sequence[Estimator],
-    datasets: Sequence[Dataset],
-    *,
-    device: str = "auto",
-    jobs: int = 1,
-    progress: Callable[[float], object] = lambda _: None,
+    estimators: Sequence[BaseEstimator], datasets: Sequence[Dataset], *, device: str = "auto", jobs: int = 1
 ) -> None:
-    """Fit each estimator on its dataset. All their networks train together; `progress` counts estimators."""
-    tasks = [task for estimator, data in zip(estimators, datasets, strict=True) for task in estimator._plan(data)]
-    if tasks:
-        from radloom.models.engine import train
+    """Fit each estimator on its dataset. At each step, the networks of all of them train together."""
+    steps = together([fitting(*pair) for pair in zip(estimators, datasets, strict=True)])
+    tasks = next(steps, None)
+    while tasks:
+        from radloom.models.engine import train  # models without networks never import torch
 
-        trained = iter(train(tasks, device, jobs, lambda share: progress(share * len(estimators))))
-        for estimator in estimators:
-            estimator._adopt(trained)
-    else:
-        progress(len(estimators))
+        trained = train(tasks, device, jobs)
+        try:
+            tasks = steps.send(trained)
+        except StopIteration:
+            return
+
+
+def fitting(estimator: BaseEstimator, data: Dataset) -> Fitting:
+    if not isinstance(estimator, Estimator):
+        estimator.fit(data.X, data.y)
+    elif (steps := estimator._fit(data)) is not None:
+        yield from steps
+
+
+def together(works: Sequence[Steps[T]]) -> Steps[list[T]]:
+    """Advance all `works` side by side, asking for their tasks at once. Gives what each returns."""
+    results: dict[int, T] = {}
+    replies: dict[int, Any] = dict.fromkeys(range(len(works)))
+    while replies:
+        asked = {}
+        for number, reply in replies.items():
+            try:
+                asked[number] = works[number].send(reply)
+            except StopIteration as finished:
+                results[number] = finished.value
+        trained = iter((yield [task for tasks in asked.values() for task in tasks]) if asked else ())
+        replies = {number: list(islice(trained, len(tasks))) for number, tasks in asked.items()}
+    return [results[number] for number in range(len(works))]
 
 
 def generator(random_state: int | np.random.RandomState | None) -> np.random.Generator:

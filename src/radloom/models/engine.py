@@ -5,7 +5,7 @@ have learnt alone. Members that are done leave the stack.
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from threading import Event
 
@@ -21,10 +21,8 @@ _STACK_SIZE = {"cpu": 600_000, "cuda": 100_000_000}
 _FILLER = -1  # the row of zeros that fills up a short batch
 
 
-def train(
-    tasks: Sequence[Task], device: str = "auto", jobs: int = 1, progress: Callable[[float], object] = lambda _: None
-) -> list[Trained]:
-    """`jobs` threads each take whole stacks, so their number changes no result. `progress` is told each share done."""
+def train(tasks: Sequence[Task], device: str = "auto", jobs: int = 1) -> list[Trained]:
+    """`jobs` threads each take whole stacks, so their number changes no result."""
     target = choose_device(device)
     results: dict[int, Trained] = {}
     cancelled = Event()
@@ -32,10 +30,9 @@ def train(
     def run(numbers: list[int]) -> None:
         torch.set_num_threads(1)
         torch.set_flush_denormal(True)  # Adam's moments decay into denormals, which are slow; this thread only
-        with torch.inference_mode():
+        with torch.no_grad():
             trained = _train_stack([tasks[number] for number in numbers], target, cancelled)
         results.update(zip(numbers, trained, strict=True))
-        progress(len(numbers) / len(tasks))
 
     threads = torch.get_num_threads()
     pool = ThreadPoolExecutor(jobs if target.type == "cpu" else 1)
@@ -94,7 +91,7 @@ class _Member:
         rows = np.full(count + -count % size, _FILLER)
         rows[:count] = self.rng.permutation(self.training_rows)
         self.rows = rows.reshape(-1, size)
-        self.draws = self.rng.random(self.rows.shape, np.float32)
+        self.draws = self.rng.random((*self.rows.shape, self.task.objective.draws), np.float32)
 
     def take(self, steps: int) -> tuple[np.ndarray, np.ndarray]:
         taken = self.rows[:steps], self.draws[:steps]
@@ -130,13 +127,13 @@ class _Rows:
         ]
 
     def batch(self, members: Sequence[_Member], rows: np.ndarray, draws: np.ndarray) -> Batch:
-        """`rows` and `draws` are [..., member, row]. Weights are scaled so that a loss is a mean over real rows."""
+        """`rows` are [..., member, row]. Weights are scaled so that a loss is a mean over real rows."""
         height = self.tensors[0].shape[1]
         index = np.array([member.slot for member in members])[:, None] * height + rows % height
         shares = (1 / (rows != _FILLER).sum(axis=-1, keepdims=True)).astype(np.float32)
         picked, scale, random = (torch.from_numpy(array).to(self.device) for array in (index.ravel(), shares, draws))
         inputs, targets, weights = (t.flatten(0, 1).index_select(0, picked).view(*rows.shape, -1) for t in self.tensors)
-        return Batch(inputs, targets, weights * scale[..., None], random[..., None])
+        return Batch(inputs, targets, weights * scale[..., None], random)
 
 
 def _train_stack(tasks: Sequence[Task], device: torch.device, cancelled: Event) -> list[Trained]:
@@ -165,8 +162,6 @@ def _train_stack(tasks: Sequence[Task], device: torch.device, cancelled: Event) 
             stack.keep(going)
             active = [active[place] for place in going]
 
-    if not all(np.isfinite(layer.weight).all() for member in members for layer in member.best):
-        raise InputError("A network's training diverged. Lower its learning_rate, or scale its inputs.")
     return [Trained(member.best, member.losses) for member in members]
 
 
@@ -182,5 +177,5 @@ def _held_out_losses(stack: Stack, data: _Rows, active: Sequence[_Member], place
         its_rows[:count], its_draws[:count] = member.task.held_out, (np.arange(count) + 0.5) / count
     if len(places) < len(active):
         stack = Stack([parameter[places] for parameter in stack.parameters])
-    losses = members[0].task.objective.loss(stack, data.batch(members, rows, draws))
+    losses = members[0].task.objective.loss(stack, data.batch(members, rows, draws[..., None]))
     return dict(zip(places, losses.tolist(), strict=True))

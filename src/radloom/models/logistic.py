@@ -4,7 +4,6 @@ import numpy as np
 from sklearn.linear_model import LogisticRegression
 
 from radloom.models.base import Classifier, ClassWeight, Dataset
-from radloom.models.network import Task
 from radloom.models.preparation import Imputation, Scaling
 
 
@@ -28,11 +27,10 @@ class LogisticClassifier(Classifier):
         self.scaling = scaling
         self.imputation = imputation
 
-    def _plan(self, data: Dataset) -> list[Task]:
+    def _fit(self, data: Dataset) -> None:
         inputs, labels, weights = self._prepare(data)
         C = self.C or min(30 / inputs.shape[1], 1.0)
         self.regression_ = LogisticRegression(C=C, max_iter=2000).fit(inputs.astype(np.float64), labels, weights)
-        return []
 
     def _probabilities(self, prepared: np.ndarray) -> np.ndarray:
         return self.regression_.predict_proba(prepared.astype(np.float64))

@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy.special import softmax
 
-from radloom.models.base import Classifier, ClassWeight, Dataset, generator, hold_out, patients_of
-from radloom.models.network import Batch, Optimiser, Solver, Task, Trained, forward, random_layers
+from radloom.models.base import Classifier, ClassWeight, Dataset, Fitting, generator, hold_out, patients_of
+from radloom.models.network import Batch, Optimiser, Solver, Task, forward, random_layers
 from radloom.models.preparation import Imputation, Scaling
 
 if TYPE_CHECKING:
@@ -22,6 +21,7 @@ if TYPE_CHECKING:
 @dataclass(frozen=True)
 class CrossEntropy:
     classes: int  # a softmax cannot be padded, so only networks with as many outputs share a stack
+    draws = 0
 
     def loss(self, stack: Stack, batch: Batch) -> Tensor:
         return -(stack.forward(batch.inputs).log_softmax(-1) * batch.targets * batch.weights).sum((1, 2))
@@ -70,7 +70,7 @@ class MLPClassifier(Classifier):
         self.device = device
         self.random_state = random_state
 
-    def _plan(self, data: Dataset) -> list[Task]:
+    def _fit(self, data: Dataset) -> Fitting:
         inputs, labels, weights = self._prepare(data)
         classes, rng = len(self.classes_), generator(self.random_state)
         task = Task(
@@ -85,10 +85,7 @@ class MLPClassifier(Classifier):
             held_out=hold_out(patients_of(data, len(inputs)), labels, self.validation_fraction, rng),
             patience=self.patience,
         )
-        return [task]
-
-    def _adopt(self, trained: Iterator[Trained]) -> None:
-        self.layers_, self.validation_losses_ = next(trained)
+        ((self.layers_, self.validation_losses_),) = yield [task]
 
     def _probabilities(self, prepared: np.ndarray) -> np.ndarray:
         return softmax(forward(self.layers_, prepared), axis=1)

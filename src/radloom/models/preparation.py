@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, Self
 
 import numpy as np
@@ -59,8 +59,19 @@ class Preparation:
         missing = np.isnan(X)
         return np.array([missing[:, block].mean(axis=1) for block in self.indicated], np.float32).reshape(-1, len(X)).T
 
+    def of_columns(self, columns: np.ndarray) -> Self:
+        indicated = self.indicated[:, columns]
+        parts = {name: getattr(self, name)[columns] for name in ("centre", "scale", "mean")}
+        return replace(self, **parts, indicated=indicated[indicated.any(axis=1)])
+
     def transform(self, X: np.ndarray) -> np.ndarray:
         return np.hstack([self.scaled(X), self.indicators(X)])
+
+
+def blocks_within(blocks: Blocks | None, columns: np.ndarray) -> Blocks | None:
+    """The blocks that are left when only `columns` are kept, numbered anew."""
+    kept = {name: np.flatnonzero(np.isin(columns, members)).tolist() for name, members in (blocks or {}).items()}
+    return {name: members for name, members in kept.items() if members} or None
 
 
 def _centre_and_scale(X: np.ndarray, scaling: Scaling) -> tuple[np.ndarray, np.ndarray]:
@@ -85,4 +96,4 @@ def _quartiles(X: np.ndarray) -> np.ndarray:
 
 def _scale(X: np.ndarray, centre: np.ndarray, scale: np.ndarray, bound: np.ndarray) -> np.ndarray:
     scores = (X - centre) / scale
-    return scores / np.sqrt(1 + (scores / bound) ** 2)
+    return scores / np.sqrt(1 + (scores / bound) ** 2) if np.isfinite(bound) else scores

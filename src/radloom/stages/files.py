@@ -20,11 +20,12 @@ class Results:
 
     def __init__(self, folder: Path):
         self.folder = folder
-        self.case_cache = folder / "cache"  # no stage's output, since DVC deletes those before a rerun
+        self.cache = folder / "cache"  # no stage's output, since DVC deletes those before a rerun
 
         self.features = folder / "features.parquet"
         self.features_csv = folder / "features.csv"
         self.exclusions = folder / "exclusions.csv"
+        self.recurrence_plots = folder / "recurrence.json"
         self.extract_record = folder / "extract.json"
 
         self.cases = folder / "preprocess" / "cases.parquet"
@@ -32,7 +33,8 @@ class Results:
         self.arrays = folder / "preprocess" / "arrays.safetensors"
         self.preprocess_record = folder / "preprocess" / "preprocess.json"
 
-        self.reconstruction_errors = folder / "search" / "errors.csv"
+        self.reconstruction_errors = folder / "search" / "errors.parquet"
+        self.latent_scatter = folder / "search" / "scatter.parquet"
         self.search_record = folder / "search" / "search.json"
 
         self.models = folder / "models"
@@ -49,6 +51,15 @@ class Results:
 
     def model_predictions(self, model: str) -> Path:
         return self.models / model / "predictions.parquet"
+
+    def model_outcomes(self, model: str) -> Path:
+        return self.models / model / "splits.json"
+
+    def model_trials(self, model: str) -> Path:
+        return self.models / model / "trials.csv"
+
+    def similar_cases(self, model: str) -> Path:
+        return self.models / model / "similar_cases.csv"
 
     def model_record(self, model: str) -> Path:
         return self.models / model / "model.json"
@@ -77,8 +88,8 @@ def write_bytes(path: Path, content: bytes) -> None:
         temporary.write_bytes(content)
 
 
-def write_json(path: Path, values: object) -> None:
-    write_bytes(path, json.dumps(values, indent=2, ensure_ascii=False, default=os.fspath).encode() + b"\n")
+def write_json(path: Path, values: object, indent: int | None = 2) -> None:
+    write_bytes(path, json.dumps(values, indent=indent, ensure_ascii=False, default=os.fspath).encode() + b"\n")
 
 
 def write_parquet(path: Path, table: "pd.DataFrame") -> None:

@@ -53,7 +53,9 @@ def preprocess(sources: Sources, cv: CrossValidation, prepare: Prepare, results:
     fitted = Parallel(jobs, prefer="threads")(delayed(fit)(split) for split in splits)
     counts = cases.groupby("target").agg(patients=("patient", "nunique"), cases=("id", "size"))
     record = {
-        "digest": digest(hashlib.sha256(X.data).hexdigest(), cases.to_dict("list"), blocks, cv, prepare),
+        "digest": digest(
+            hashlib.sha256(X.data).hexdigest(), cases.to_dict("list"), list(features), blocks, cv, prepare
+        ),
         "features_digest": extraction["features_digest"],
         "data": data.model_dump(mode="json", exclude={"exclude"}, exclude_none=True),
         "cv": cv.model_dump(),
@@ -67,7 +69,13 @@ def preprocess(sources: Sources, cv: CrossValidation, prepare: Prepare, results:
         | {reason: len(ids) for reason, ids in left_out.items()},
         "features": X.shape[1],
         "missing_share": float(np.isnan(X).mean()),
+        "missing_blocks": {
+            name: share.to_dict()
+            for name, columns in blocks.items()
+            if (share := pd.Series(np.isnan(X[:, columns]).all(axis=1)).groupby(cases["target"]).mean()).any()
+        },
         "blocks": blocks,
+        "columns": features.columns.tolist(),
     }
     Study(cases, X, folds, {split.name: each for split, each in zip(splits, fitted, strict=True)}, record).save(results)
     say(f"{len(cases):,} cases of {record['patients']:,} patients in {cv.repeats} x {cv.folds} folds.")

@@ -3,6 +3,7 @@
 import shutil
 import subprocess
 from importlib.metadata import version
+from pathlib import Path
 
 from radloom.errors import InputError
 from radloom.params import Tracking
@@ -26,18 +27,20 @@ def register(params: Tracking, results: Results) -> None:
     children = [
         Run(
             name,
-            params=settings | {"model": record["options"], "search": record.get("search")},
-            metrics=metrics[name],
-            files=[results.figure(f"{kind}_{name}") for kind in ("roc", "confusion")],
+            params=settings | {"model": record["options"], "chosen": record["chosen"]},
+            metrics=metrics[name] | {"best_inner_auc": record["tuning_progress"]},
+            files=[*map(results.figure, record["figures"]), *filter(Path.is_file, [results.model_trials(name)])],
         )
         for name, record in evaluation["models"].items()
     ]
+    of_models = {figure for record in evaluation["models"].values() for figure in record["figures"]}
+    general_figures = [name for name in evaluation["figures"] if name not in of_models]
     best = max(metrics, key=lambda name: metrics[name]["auc"])
     parent = Run(
         f"{study['target']} {data_digest[:7]}",
         params=settings | {"models": {child.name: child.params["model"] for child in children}},
         metrics={"best_auc": metrics[best]["auc"], "patients": study["patients"], "features": study["features"]},
-        files=[results.report, results.metrics, *map(results.figure, evaluation["figures"])],
+        files=[results.report, results.metrics, *map(results.figure, general_figures)],
         children=children,
     )
     tags = {"radloom.data_digest": data_digest, "radloom.version": version("radloom"), **_commit_tags()}

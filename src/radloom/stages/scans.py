@@ -39,7 +39,7 @@ def measure_cohort(sources: Sources, params: Extract, results: Results, jobs: in
     sources.check_versioned(path for case in cases for path in (*case.images.values(), *case.masks.values()))
     contents = Parallel(jobs, prefer="threads", batch_size=32)(delayed(_content_digest)(case) for case in cases)
     stamp = plan.stamp()
-    entries = [results.case_cache / f"{digest(stamp, content)}.json" for content in contents]
+    entries = [results.cache / f"{digest(stamp, content)}.json" for content in contents]
     outcomes = [read_cached(entry) for entry in entries]
     pending = [number for number, outcome in enumerate(outcomes) if outcome is None]
 

@@ -1,75 +1,81 @@
-"""search: for each split and block, an ordered autoencoder that serves every latent size. It reads no label."""
+"""search: for each split and block, autoencoders for all latent sizes, and their errors. It reads no label."""
 
 import numpy as np
 import pandas as pd
-import safetensors.numpy
+from joblib import Parallel, delayed
 
-from radloom.errors import InputError
-from radloom.models.autoencoder import BlockAutoencoder
+from radloom.cohort.tables import matching_columns
+from radloom.model_params import Autoencoder, Search
 from radloom.models.base import fit_many
-from radloom.models.network import Layer
-from radloom.params import Search
-from radloom.stages.files import Results, read_record, write_bytes, write_csv, write_json
-from radloom.stages.progress import progress_bar
+from radloom.stages.assembly import autoencoder_for
+from radloom.stages.encodings import has_encoding, load_encoding, save_encoding, search_key
+from radloom.stages.files import Results, write_csv, write_json, write_parquet
+from radloom.stages.shards import work_in_shards
 from radloom.stages.study import Split, Study
 
 
 def search(params: Search, device: str, results: Results, jobs: int) -> None:
-    study, errors = Study.load(results), []
-    options = {"latent_size": params.max_latent_size, **params.options("max_latent_size")}
-    results.search_record.unlink(missing_ok=True)
-    with progress_bar("search", len(study.splits), "splits") as bar:
-        for splits in study.batches():
-            encoders = [BlockAutoencoder(blocks=study.blocks, random_state=split.seed, **options) for split in splits]
-            datasets = [study.training_set(split)._replace(y=None) for split in splits]
-            fit_many(encoders, datasets, device=device, jobs=jobs, progress=bar.update)
-            for split, encoder in zip(splits, encoders, strict=True):
-                _save(encoder, split, results)
-                errors.append(_errors(encoder, split, study))
-    write_csv(results.reconstruction_errors, pd.concat(errors))
-    used = BlockAutoencoder(**options).get_params()
-    settings = {"max_latent_size": params.max_latent_size} | {
-        key: used[key] for key in Search.model_fields if key in used
-    }
-    write_json(results.search_record, {"study": study.record["digest"], "search": settings})
+    study = Study.load(results)
+    key, options = search_key(study, params), params.options(Autoencoder)
+    panels = _panels(study, params.scatter)
 
-
-def searched_settings(study: Study, results: Results) -> dict[str, float]:
-    record = read_record(results.search_record, "search")
-    if record["study"] != study.record["digest"]:
-        raise InputError(f"{results.search_record.parent} is from other data or splits. Run `radloom search` again.")
-    return record["search"]
-
-
-def load_encoders(split: Split, study: Study, results: Results) -> dict[str, list[Layer]]:
-    arrays = safetensors.numpy.load_file(results.encoders(split.name))
-    return {
-        name: [Layer(*(arrays[f"{block}.{layer}.{part}"] for part in Layer._fields)) for layer in range(2)]
-        for block, name in enumerate(study.blocks)
-    }
-
-
-def _save(encoder: BlockAutoencoder, split: Split, results: Results) -> None:
-    arrays = {
-        f"{block}.{number}.{part}": array
-        for block, layers in enumerate(encoder.encoders_.values())
-        for number, layer in enumerate(layers)
-        for part, array in layer._asdict().items()
-    }
-    write_bytes(results.encoders(split.name), safetensors.numpy.save(arrays))
-
-
-def _errors(encoder: BlockAutoencoder, split: Split, study: Study) -> pd.DataFrame:
-    """On the rows that trained the autoencoder, and on the training rows that it held out."""
-    rows = {
-        "training_error": np.delete(split.train, encoder.held_out_),
-        "held_out_error": split.train[encoder.held_out_],
-    }
-    curves = {name: encoder.reconstruction_errors(study.X[part]) for name, part in rows.items() if len(part)}
-    return pd.concat(
-        pd.DataFrame(
-            {"repeat": split.repeat, "fold": split.fold, "block": block, "latent_size": np.arange(len(curve)) + 1}
-            | {name: of_block[block] for name, of_block in curves.items()}
+    def fit(splits: list[Split], threads: int) -> None:
+        sizes = range(1, params.max_latent_size + 1)
+        encoders = [autoencoder_for(options | {"blocks": study.blocks, "random_state": s.seed}, sizes) for s in splits]
+        fit_many(
+            encoders, [study.training_set(split)._replace(y=None) for split in splits], device=device, jobs=threads
         )
-        for block, curve in curves["training_error"].items()
+        for split, encoder in zip(splits, encoders, strict=True):
+            save_encoding(results.encoders(split.name), encoder.encoding_, key)
+
+    results.search_record.unlink(missing_ok=True)
+    work_in_shards("search", study, fit, lambda s: has_encoding(results.encoders(s.name), key), jobs, device=device)
+    errors = Parallel(jobs, prefer="threads")(delayed(_errors)(split, study, results) for split in study.splits)
+    write_parquet(results.reconstruction_errors, pd.concat(errors))
+    write_csv(results.reconstruction_errors.with_suffix(".csv"), pd.concat(errors))
+    if panels:
+        write_parquet(results.latent_scatter, _scatter(panels, options, study, device, jobs))
+    write_json(results.search_record, {"study": study.record["digest"], "scatter": bool(panels)})
+
+
+def _errors(split: Split, study: Study, results: Results) -> pd.DataFrame:
+    """On the rows that trained the autoencoders, and on the training rows that they held out."""
+    encoding = load_encoding(results.encoders(split.name))
+    rows = {"training": np.delete(split.train, encoding.held_out), "held_out": split.train[encoding.held_out]}
+    return pd.DataFrame(
+        {"repeat": split.repeat, "fold": split.fold, "block": block, "rows": name, "latent_size": size, "error": error}
+        for name, part in rows.items()
+        if len(part)
+        for block, curve in encoding.errors(study.X[part], study.preparations[split.name]).items()
+        for size, error in curve.items()
+    )
+
+
+def _panels(study: Study, scatter: bool | dict[str, str]) -> dict[tuple[str, str], list[int]]:
+    """(block, sequence) -> columns. Sequences are named by patterns, or else by `<region>__<image>__<name>`."""
+    names = study.record["columns"]
+    sequences = {name: name.split("__")[1] if name.count("__") >= 2 else "" for name in names if scatter is True}
+    for sequence, pattern in scatter.items() if isinstance(scatter, dict) else ():
+        sequences |= dict.fromkeys(matching_columns(names, pattern, f"search.scatter.{sequence}"), sequence)
+    panels: dict[tuple[str, str], list[int]] = {}
+    for block, columns in study.blocks.items():
+        for column in columns:
+            if names[column] in sequences:
+                panels.setdefault((block, sequences[names[column]]), []).append(column)
+    return {panel: columns for panel, columns in panels.items() if len(columns) >= 2}
+
+
+def _scatter(
+    panels: dict[tuple[str, str], list[int]], options: dict, study: Study, device: str, jobs: int
+) -> pd.DataFrame:
+    """Every case in the plane of a 2-D autoencoder, fitted on the first split's training rows. Only for a figure."""
+    split, blocks = study.splits[0], {str(number): columns for number, columns in enumerate(panels.values())}
+    encoder = autoencoder_for(options | {"blocks": blocks, "separate": True, "random_state": split.seed}, [2])
+    fit_many([encoder], [study.training_set(split)._replace(y=None)], device=device, jobs=jobs)
+    scaled = encoder.preparation_.scaled(study.X)
+    return pd.concat(
+        pd.DataFrame(coder.code(scaled, 2), columns=["x", "y"]).assign(
+            block=block, sequence=sequence, target=study.cases["target"]
+        )[~np.isnan(study.X[:, coder.columns]).all(axis=1)]
+        for (block, sequence), coder in zip(panels, encoder.encoding_.coders.values(), strict=True)
     )

@@ -1,6 +1,5 @@
 """What `preprocess` fixes for all later stages: the rows, the splits, and each split's fitted preparation."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, fields
 from typing import Any, NamedTuple, Self
 
@@ -11,8 +10,6 @@ import safetensors.numpy
 from radloom.models.base import Dataset
 from radloom.models.preparation import Preparation
 from radloom.stages.files import Results, read_record, write_bytes, write_csv, write_json, write_parquet
-
-_CELLS_AT_ONCE = 50_000_000  # training cells of the splits that are fitted together; it bounds the memory
 
 
 class Split(NamedTuple):
@@ -58,15 +55,12 @@ class Study:
     def blocks(self) -> dict[str, list[int]]:
         return self.record["blocks"]
 
-    def batches(self) -> Iterator[list[Split]]:
-        splits, size = self.splits, max(_CELLS_AT_ONCE // self.X.size, 1)
-        return (splits[start : start + size] for start in range(0, len(splits), size))
-
-    def training_set(self, split: Split) -> Dataset:
+    def training_set(self, split: Split, columns: np.ndarray | None = None) -> Dataset:
         """The only door through which a model gets its rows."""
-        cases = self.cases.iloc[split.train]
-        labels, patients = cases["target"].to_numpy(), cases["patient"].to_numpy()
-        return Dataset(self.X[split.train], labels, patients, self.preparations[split.name])
+        columns = np.arange(self.X.shape[1]) if columns is None else columns
+        labels, patients = (self.cases[key].to_numpy(str)[split.train] for key in ("target", "patient"))
+        preparation = self.preparations[split.name].of_columns(columns)
+        return Dataset(self.X[np.ix_(split.train, columns)], labels, patients, preparation)
 
     def save(self, results: Results) -> None:
         arrays = {"X": self.X, "folds": self.folds} | {

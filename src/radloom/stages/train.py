@@ -1,71 +1,124 @@
-"""train: fits one model on each split's training rows and predicts its test rows."""
+"""train: on each split, tunes and fits one model on the training rows and predicts the test rows."""
 
+import json
+from dataclasses import dataclass
+from importlib.metadata import version
+from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from radloom.cohort.labels import class_named
-from radloom.errors import InputError
-from radloom.models.autoencoder import encode
-from radloom.models.base import Classifier, Dataset, fit_many
-from radloom.models.logistic import LogisticClassifier
-from radloom.models.mlp import MLPClassifier
-from radloom.params import AutoencoderMlp, Mlp, Model
-from radloom.stages.files import Results, write_json, write_parquet
-from radloom.stages.progress import progress_bar
-from radloom.stages.search import load_encoders, searched_settings
+from radloom.errors import listing
+from radloom.model_params import Model, Search
+from radloom.models.base import Dataset, fit_many
+from radloom.stages.assembly import Assembly, uses_networks, uses_search
+from radloom.stages.encodings import has_encoding, load_encoding, search_key
+from radloom.stages.files import Results, write_bytes, write_csv, write_json, write_parquet
+from radloom.stages.outcomes import outcome_of
+from radloom.stages.progress import say
+from radloom.stages.shards import work_in_shards
 from radloom.stages.study import Split, Study
+from radloom.stamp import code_stamp, digest
+
+_CODE = ("models", "stages/assembly.py", "stages/outcomes.py", "stages/study.py", "stages/train.py")
+_LIBRARIES = ("numpy", "optuna", "scikit-learn", "torch")
+_SLOW_IN_PYTHON = ("auto", "forest", "siamese")
 
 
-def train(name: str, model: Model, device: str, results: Results, jobs: int, *, listed: bool = True) -> None:
+@dataclass(frozen=True)
+class _Trainer:
+    """Fits shards, in any process. Finished splits go to the cache, so an interrupted run goes on from them."""
+
+    assembly: Assembly
+    study: Study
+    device: str
+    results: Results
+    key: str
+
+    def entry(self, split: Split) -> Path:
+        return self.results.cache / f"{digest(self.key, split.name)}.json"
+
+    def __call__(self, splits: list[Split], threads: int) -> None:
+        estimators = [self.assembly.estimator(split.seed) for split in splits]
+        fit_many(estimators, [self._training_set(split) for split in splits], device=self.device, jobs=threads)
+        for split, estimator in zip(splits, estimators, strict=True):
+            outcome = outcome_of(estimator, self.study.X[split.test][:, self.assembly.columns])
+            write_bytes(self.entry(split), json.dumps(outcome).encode())
+
+    def _training_set(self, split: Split) -> Dataset:
+        assembly, encoders = self.assembly, self.results.encoders(split.name)
+        data = self.study.training_set(split, assembly.columns)
+        if uses_search(assembly.model, assembly.search) and has_encoding(
+            encoders, search_key(self.study, assembly.search)
+        ):
+            return data._replace(encoding=load_encoding(encoders))
+        return data if assembly.shares_preparation else data._replace(preparation=None)
+
+
+def train(
+    name: str, model: Model, search: Search, device: str, results: Results, jobs: int, *, listed: bool = True
+) -> None:
     """`listed` is false for a kind that was asked for on the command line and is not in `models`."""
-    study, predictions = Study.load(results), []
-    record: dict[str, Any] = {"study": study.record["digest"], "listed": listed}
-    if isinstance(model, AutoencoderMlp):
-        record["search"] = searched_settings(study, results)
-        check_latent_size(name, model, record["search"]["max_latent_size"])
-    with progress_bar(f"train {name}", len(study.splits), "splits") as bar:
-        for splits in study.batches():
-            classifiers = [_classifier(name, model, study, split) for split in splits]
-            datasets, tests = zip(*(_inputs(model, study, split, results) for split in splits), strict=True)
-            fit_many(classifiers, datasets, device=device, jobs=jobs, progress=bar.update)
-            for split, classifier, X in zip(splits, classifiers, tests, strict=True):
-                rows = study.cases.iloc[split.test][["id", "target"]].reset_index(drop=True)
-                rows[[f"p_{each}" for each in classifier.classes_]] = classifier.predict_proba(X)
-                predictions.append(rows.assign(repeat=split.repeat, fold=split.fold))
-
-    used = classifiers[0].get_params() | model.model_dump(exclude_none=True)
-    results.model_record(name).unlink(missing_ok=True)
-    write_parquet(results.model_predictions(name), pd.concat(predictions))
-    write_json(results.model_record(name), record | {"options": {key: used[key] for key in type(model).model_fields}})
-
-
-def check_latent_size(name: str, model: AutoencoderMlp, largest: int) -> None:
-    if model.latent_size > largest:
-        raise InputError(
-            f"models.{name}.latent_size is {model.latent_size}, and search.max_latent_size is {largest}. "
-            "Lower the first, or raise the second."
-        )
-
-
-def _classifier(name: str, model: Model, study: Study, split: Split) -> Classifier:
-    options = model.options("latent_size")
-    if isinstance(model.class_weight, dict):
-        classes, key = list(study.record["classes"]), f"models.{name}.class_weight"
-        options["class_weight"] = {class_named(each, classes, key): w for each, w in model.class_weight.items()}
-    if isinstance(model, AutoencoderMlp):
-        options["scaling"] = "none"
-    return (
-        MLPClassifier(random_state=split.seed, **options) if isinstance(model, Mlp) else LogisticClassifier(**options)
+    study = Study.load(results)
+    assembly, device = Assembly(name, model, search, study.record), device if uses_networks(model) else "cpu"
+    reduces = any(stage.reduce != "none" for stage in model.stages)
+    inputs = study.record["digest"], model, search_key(study, search) if reduces else None, device
+    key = digest(inputs, [code_stamp(part) for part in _CODE], [version(library) for library in _LIBRARIES])
+    trainer = _Trainer(assembly, study, device, Results(results.folder.absolute()), key)
+    slow = any(stage.tune or stage.kind in _SLOW_IN_PYTHON for stage in model.stages)
+    work_in_shards(
+        f"train {name}",
+        study,
+        trainer,
+        lambda split: trainer.entry(split).is_file(),
+        jobs,
+        device=device,
+        in_processes=slow,
     )
 
+    outcomes = [(split, json.loads(trainer.entry(split).read_bytes())) for split in study.splits]
+    results.model_record(name).unlink(missing_ok=True)
+    write_parquet(results.model_predictions(name), pd.concat(_predictions(study, *pair) for pair in outcomes))
+    _write_if_any(results.model_trials(name), [trial for pair in outcomes for trial in _trials(*pair)])
+    _write_if_any(results.similar_cases(name), [row for pair in outcomes for row in _similar_cases(study, *pair)])
+    write_json(results.model_outcomes(name), [_without_rows(outcome) for _, outcome in outcomes], indent=None)
+    write_json(
+        results.model_record(name), {"study": study.record["digest"], "listed": listed, "options": assembly.settings()}
+    )
+    if missed := {block for _, o in outcomes for stage in o["stages"].values() for block in stage["threshold_missed"]}:
+        say(f"{name}: in some splits no latent size of {listing(sorted(missed))} met the error threshold.")
 
-def _inputs(model: Model, study: Study, split: Split, results: Results) -> tuple[Dataset, np.ndarray]:
-    """The classifier's training set and test rows: features, or their codes."""
-    training = study.training_set(split)
-    if not isinstance(model, AutoencoderMlp):
-        return training, study.X[split.test]
-    encoders = load_encoders(split, study, results)
-    codes = encode(study.X, study.preparations[split.name], study.blocks, encoders, model.latent_size)
-    return training._replace(X=codes[split.train], preparation=None), codes[split.test]
+
+def _predictions(study: Study, split: Split, outcome: dict[str, Any]) -> pd.DataFrame:
+    rows = study.cases.iloc[split.test][["id", "target"]].reset_index(drop=True)
+    rows[[f"p_{name}" for name in study.record["classes"]]] = outcome["probabilities"]
+    return rows.assign(repeat=split.repeat, fold=split.fold)
+
+
+def _trials(split: Split, outcome: dict[str, Any]) -> list[dict[str, Any]]:
+    return [
+        {"repeat": split.repeat, "fold": split.fold, "stage": name, "trial": number} | trial
+        for name, stage in outcome["stages"].items()
+        for number, trial in enumerate(stage["trials"])
+    ]
+
+
+def _similar_cases(study: Study, split: Split, outcome: dict[str, Any]) -> list[dict[str, Any]]:
+    ids, targets = study.cases["id"].to_numpy(), study.cases["target"].to_numpy()
+    return [
+        {"repeat": split.repeat, "fold": split.fold, "id": ids[row], "similar_id": ids[other]}
+        | {"similar_target": targets[other], "similarity": similarity}
+        for row, nearest, similarities in zip(split.test, *outcome.get("similar", ([], [])), strict=False)
+        for other, similarity in zip(split.train[nearest], similarities, strict=True)
+    ]
+
+
+def _without_rows(outcome: dict[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in outcome.items() if key not in ("probabilities", "similar")}
+
+
+def _write_if_any(path: Path, rows: list[dict[str, Any]]) -> None:
+    if rows:
+        write_csv(path, pd.DataFrame(rows))
+    else:
+        path.unlink(missing_ok=True)

@@ -20,7 +20,7 @@ _DIGEST_TAG = "radloom.study_digest"
 
 @dataclass(frozen=True)
 class Run:
-    """`params` and `metrics` may be nested; their keys are joined with dots."""
+    """`params` and `metrics` may be nested; their keys are joined with dots. A metric that is a list is a series."""
 
     name: str
     params: Mapping[str, Any]
@@ -52,7 +52,11 @@ def _log(client: MlflowClient, experiment_id: str, run: Run, tags: dict[str, str
     now = int(time.time() * 1000)
     client.log_batch(
         run_id,
-        metrics=[Metric(key, value, now, 0) for key, value in _flat(run.metrics)],
+        metrics=[
+            Metric(key, value, now, step)
+            for key, values in _flat(run.metrics)
+            for step, value in enumerate(values if isinstance(values, list) else [values])
+        ],
         params=[Param(key, str(value)) for key, value in _flat(run.params)],
     )
     for file in run.files:

@@ -1,0 +1,110 @@
+"""All that the report says of one model, from its predictions and what it chose in each split."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from radloom.evaluation.metrics import Performance
+
+
+class Choice(NamedTuple):
+    stage: str
+    option: str
+    commonest: Any
+    splits: int  # that chose it
+    others: list[Any]
+
+
+@dataclass(frozen=True)
+class ModelResult:
+    overall: Performance
+    outcomes: Sequence[Mapping[str, Any]]  # one for each split, in the order of the predictions
+
+    @cached_property
+    def metrics(self) -> dict[str, Any]:
+        stages = {name.replace(" ", "_"): stage.metrics for name, stage in self.stages.items()}
+        return self.overall.metrics | stages
+
+    @cached_property
+    def stages(self) -> dict[str, Performance]:
+        """Of a two-stage model: each stage on the rows of its true classes.
+
+        Where folds picked different primary classes, only the folds with the commonest one are comparable.
+        """
+        if "primary" not in self.outcomes[0] or len(self.overall.classes) == 2:
+            return {}
+        primary = Counter(outcome["primary"] for outcome in self.outcomes).most_common(1)[0][0]
+        others = [name for name in self.overall.classes if name != primary]
+        rest = f"not {primary}"
+        kept = np.concatenate([[outcome["primary"] == primary] * len(outcome["first"]) for outcome in self.outcomes])
+        rows = self.overall.predictions[["repeat", "target"]].reset_index(drop=True)
+        first, second = (np.concatenate([outcome[key] for outcome in self.outcomes]) for key in ("first", "second"))
+        is_primary = (rows["target"] == primary).to_numpy()
+        one = _with_probabilities(rows, [primary, rest], np.c_[first, 1 - first])
+        one["target"] = np.where(is_primary, primary, rest)
+        two = _with_probabilities(rows, others, second)
+        return {
+            "stage 1": Performance(one[kept], [primary, rest], primary),
+            "stage 2": Performance(two[kept & ~is_primary], others, None),
+        }
+
+    @cached_property
+    def latent_curve(self) -> dict[int, np.ndarray]:
+        """Latent size -> the AUC of each repeat."""
+        rows, classes = self.overall.predictions[["repeat", "target"]], self.overall.classes
+        curve = {}
+        for size in sorted(self.outcomes[0].get("curve", ()), key=int):
+            probabilities = np.concatenate([outcome["curve"][size] for outcome in self.outcomes])
+            curve[int(size)] = Performance(_with_probabilities(rows, classes, probabilities), classes, None).aucs.mean(
+                axis=1
+            )
+        return curve
+
+    @property
+    def losses(self) -> dict[str, list[float]]:
+        """Block -> the autoencoder's held-out loss by epoch, in the first split."""
+        return {block: losses for block, losses in self._first_stages[0]["losses"].items() if losses}
+
+    @property
+    def inputs(self) -> int:
+        """How many values the (first) classifier gets, in the median split."""
+        return round(np.median([stage["inputs"] for stage in self._first_stages]))
+
+    @property
+    def threshold_missed(self) -> dict[str, int]:
+        """Block -> the splits in which no latent size met the error threshold."""
+        return Counter(block for stage in self._first_stages for block in stage["threshold_missed"])
+
+    @property
+    def choices(self) -> list[Choice]:
+        chosen: dict[tuple[str, str], Counter] = {}
+        for outcome in self.outcomes:
+            for name, stage in outcome["stages"].items():
+                for option, value in stage["chosen"].items():
+                    chosen.setdefault((name, option), Counter())[value] += 1
+        return [
+            Choice(*key, *counts.most_common(1)[0], sorted(value for value, _ in counts.most_common()[1:]))
+            for key, counts in chosen.items()
+        ]
+
+    @property
+    def tuning_progress(self) -> list[float]:
+        """The best inner AUC up to each trial, as a mean over the splits."""
+        aucs = [
+            [trial["inner_auc"] if trial["state"] == "complete" else 0 for trial in s["trials"]]
+            for s in self._first_stages
+        ]
+        return np.maximum.accumulate(aucs, axis=1).mean(axis=0).tolist()
+
+    @property
+    def _first_stages(self) -> list[Mapping[str, Any]]:
+        return [next(iter(outcome["stages"].values())) for outcome in self.outcomes]
+
+
+def _with_probabilities(rows: pd.DataFrame, classes: Sequence[str], probabilities: np.ndarray) -> pd.DataFrame:
+    return rows.assign(**{f"p_{name}": column for name, column in zip(classes, probabilities.T, strict=True)})

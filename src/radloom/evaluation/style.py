@@ -1,0 +1,29 @@
+"""The look that all figures share. They are PNG bytes, in colours that the colour-blind can tell apart."""
+
+import io
+
+import matplotlib
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")  # Okabe and Ito's
+
+# Users' class names are text, also where they hold a dollar sign.
+styled = matplotlib.rc_context({"text.parse_math": False, "font.size": 9, "axes.titlesize": 10, "savefig.dpi": 150})
+
+
+def single_axes() -> tuple[Figure, Axes]:
+    figure = Figure((4.2, 4.2), layout="constrained")
+    axes = figure.subplots()
+    axes.spines[["top", "right"]].set_visible(False)
+    return figure, axes
+
+
+def short(text: str, most: int = 32) -> str:
+    return text if len(text) <= most else f"{text[: most - 14]}\u2026{text[-13:]}"
+
+
+def png(figure: Figure) -> bytes:
+    buffer = io.BytesIO()
+    figure.savefig(buffer, format="png", metadata={"Software": None})
+    return buffer.getvalue()

@@ -1,0 +1,225 @@
+"""The `models` and `search` sections of the parameters. An option that is not written keeps the estimator's default."""
+
+import re
+from typing import Annotated, Any, ClassVar, Literal, Self
+
+from pydantic import (
+    BeforeValidator,
+    Field,
+    NonNegativeFloat,
+    PositiveFloat,
+    PositiveInt,
+    SerializeAsAny,
+    field_validator,
+    model_validator,
+)
+
+from radloom.errors import suggestion
+from radloom.schema import Schema, Text, as_list
+
+Fraction = Annotated[float, Field(ge=0, le=0.5)]
+Proportion = Annotated[float, Field(gt=0, le=1)]
+Scaling = Literal["robust", "zscore"]
+Imputation = Literal["mean", "zero", "sentinel"]
+
+
+class Options(Schema):
+    def options(self, of: type[Schema] | None = None) -> dict[str, Any]:
+        """The written ones, or those of them that `of` has."""
+        return {key: getattr(self, key) for key in (of or type(self)).model_fields if getattr(self, key) is not None}
+
+
+class Training(Options):
+    batch_size: PositiveInt | None = None
+    learning_rate: PositiveFloat | None = None
+    epochs: PositiveInt | None = None
+    validation_fraction: Fraction | None = None
+
+
+class Autoencoder(Training):
+    patience: PositiveInt | None = None
+    start: Literal["pca", "random"] | None = None
+    separate: bool | None = None
+
+
+class Search(Autoencoder):
+    max_latent_size: PositiveInt = 50
+    scatter: bool | dict[str, str] = False
+
+
+class Select(Options):
+    alpha: Proportion | None = None
+    top: PositiveInt | None = None
+    correlation: Proportion | None = None
+
+
+class Tune(Options):
+    trials: PositiveInt | None = None
+    batch: PositiveInt | None = None
+    inner_folds: int | None = Field(None, ge=2)
+    sampler: Literal["tpe", "grid"] | None = None
+    space: dict[str, Annotated[list[Any], Field(min_length=1)]] | None = None
+
+
+class Model(Options):
+    """What comes before the classifier, for every kind. A subclass adds its classifier's options."""
+
+    SPACE: ClassVar[dict[str, list[Any]]] = {}  # what `tune` searches by default
+
+    kind: str
+    columns: Annotated[tuple[str, ...], BeforeValidator(as_list)] = ()
+    scaling: Scaling | None = None
+    imputation: Imputation | None = None
+    select: Select | None = None
+    reduce: Literal["none", "pca", "autoencoder"] = "none"
+    autoencoder: Autoencoder | None = None
+    latent_size: PositiveInt | Literal["threshold", "auc"] | None = None
+    error_threshold: Proportion | None = None
+    latent_curve: tuple[PositiveInt, ...] = ()
+    tune: Tune | None = None
+    class_weight: Literal["balanced", "none"] | dict[Text, PositiveFloat] | None = None
+
+    def classifier_options(self) -> dict[str, Any]:
+        return {key: value for key, value in self.options().items() if key not in Model.model_fields}
+
+    @property
+    def stages(self) -> list["Model"]:
+        """The plain models that this one is made of."""
+        return [self]
+
+    @field_validator("tune", mode="before")
+    @classmethod
+    def _tune_as_switch(cls, tune: Any) -> Any:
+        return {"True": {}, "yes": {}, "False": None, "no": None}.get(str(tune), tune)
+
+    @model_validator(mode="after")
+    def _options_apply(self) -> Self:
+        space = self.tune.space or {} if self.tune else {}
+        for key in ("latent_size", "latent_curve", "error_threshold", "autoencoder"):
+            if (getattr(self, key) or key in space) and self.reduce == "none":
+                raise ValueError(f"{key} needs a reducer. Add  reduce: autoencoder  (or pca).")
+        if self.autoencoder and self.reduce == "pca":
+            raise ValueError("autoencoder does not apply to  reduce: pca. Remove one.")
+        tunable = ["latent_size", *(key for key in type(self).model_fields if key not in Model.model_fields)]
+        for key, values in space.items():
+            if key not in tunable or key == "recipe":
+                raise ValueError(f"tune.space: {self.kind} cannot tune '{key}'. {suggestion(key, tunable)}")
+            plain = {"kind": self.kind, "reduce": self.reduce}
+            space[key] = [getattr(type(self).parse(plain | {key: value}, "tune.space"), key) for value in values]
+        return self
+
+
+class Logistic(Model):
+    SPACE: ClassVar = {"C": [0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1.0, 10.0]}
+    C: PositiveFloat | None = None
+
+
+class Svm(Model):
+    SPACE: ClassVar = {"C": [0.1, 0.3, 1.0, 3.0, 10.0, 30.0]}
+    C: PositiveFloat | None = None
+    kernel: Literal["rbf", "linear"] | None = None
+
+
+class Lda(Model):
+    SPACE: ClassVar = {"shrinkage": [0.03, 0.1, 0.3, 0.6, 0.9]}
+    shrinkage: Proportion | None = None
+
+
+class Forest(Model):
+    SPACE: ClassVar = {"min_leaf": [1, 3, 10]}
+    trees: PositiveInt | None = None
+    min_leaf: PositiveInt | None = None
+
+
+class Auto(Model):
+    pass
+
+
+class Mlp(Model, Training):
+    SPACE: ClassVar = {
+        "batch_size": [8, 16, 32, 64, 128],
+        "width": [50, 100, 150, 200],
+        "depth": [1, 2, 3, 4, 5],
+        "learning_rate": [1e-3, 1e-4],
+        "solver": ["adam", "sgd"],
+    }
+    width: PositiveInt | None = None
+    depth: PositiveInt | None = None
+    solver: Literal["adam", "sgd"] | None = None
+    weight_decay: NonNegativeFloat | None = None
+    patience: PositiveInt | None = None
+
+
+class AutoencoderMlp(Mlp):
+    reduce: Literal["none", "pca", "autoencoder"] = "autoencoder"
+
+
+class Siamese(Model, Training):
+    SPACE: ClassVar = {"learning_rate": [1e-3, 2e-4], "input_noise": [1.0, 3.0, 6.0]}
+    recipe: Literal["default", "paper"] | None = None
+    loss: Literal["cross_entropy", "contrastive", "triplet"] | None = None
+    hadamard: bool | None = None
+    negative_mining: bool | None = None
+    networks: PositiveInt | None = None
+    max_steps: PositiveInt | None = None
+    weight_decay: NonNegativeFloat | None = None
+    input_noise: NonNegativeFloat | None = None
+    weigh_features: bool | None = None
+    references: PositiveInt | None = None
+
+
+class TwoStage(Model):
+    """Its own options are those of both stages, unless `base` or `second_base` says otherwise."""
+
+    primary: Text | None = None
+    upsample: bool | None = None
+    routing: Literal["chain", "hard"] | None = None
+    base: SerializeAsAny[Model]
+    second_base: SerializeAsAny[Model]
+
+    @property
+    def stages(self) -> list[Model]:
+        return [self.base, self.second_base]
+
+    @model_validator(mode="before")
+    @classmethod
+    def _hand_down(cls, values: dict[str, Any]) -> dict[str, Any]:
+        own: dict[str, Any] = {key: values[key] for key in ("kind", "columns", "primary", "upsample", "routing") if key in values}
+        shared = {key: value for key, value in values.items() if key not in (*own, "base", "second_base")}
+        for key in ("base", "second_base"):
+            written = values.get(key) or values.get("base") or {}
+            options = (
+                {"kind": "autoencoder_mlp"} | shared | (written if isinstance(written, dict) else {"kind": written})
+            )
+            if options["kind"] == "autoencoder_mlp" and not options.get("tune"):
+                options.setdefault("depth", 1)  # the paper's best for both stages
+            if options["kind"] == "two_stage" or isinstance(options.get("class_weight"), dict):
+                raise ValueError("a stage can be neither two_stage itself nor weighted by class name. Use balanced.")
+            if "columns" in options or "latent_curve" in options:
+                raise ValueError("columns goes beside base, not in it, and two_stage draws no latent_curve.")
+            own[key] = typed_model(key, options)
+        return own
+
+
+KINDS: dict[str, type[Model]] = {
+    "logistic": Logistic,
+    "svm": Svm,
+    "lda": Lda,
+    "forest": Forest,
+    "auto": Auto,
+    "mlp": Mlp,
+    "autoencoder_mlp": AutoencoderMlp,
+    "two_stage": TwoStage,
+    "siamese": Siamese,
+}
+
+
+def typed_model(name: object, options: Any) -> Model:
+    if not (isinstance(name, str) and re.fullmatch("[a-z0-9_]+", name)):
+        raise ValueError(f"name the model '{name}' with lower-case letters, digits and underscores.")
+    if not isinstance(options, dict | None):
+        raise ValueError(f"{name} must hold its options, as in  {name}: {{kind: mlp}}")
+    options = {"kind": name} | (options or {})
+    if str(options["kind"]) not in KINDS:
+        raise ValueError(f"{name} has the unknown kind '{options['kind']}'. {suggestion(options['kind'], KINDS)}")
+    return KINDS[options["kind"]].parse(options, name)

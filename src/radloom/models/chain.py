@@ -1,0 +1,127 @@
+"""A whole model: prepare, select, reduce, classify, with its options tuned on inner folds."""
+
+from collections.abc import Sequence
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import clone
+
+from radloom.errors import DivergenceError, InputError
+from radloom.models.autoencoder import BlockAutoencoder
+from radloom.models.base import Classifier, Dataset, Fitting, Steps, fitting, generator, together
+from radloom.models.codes import LatentSize
+from radloom.models.front import Front
+from radloom.models.mlp import MLPClassifier
+from radloom.models.preparation import Blocks, Imputation, Preparation, Scaling
+from radloom.models.selection import Selection
+from radloom.models.tuning import Trial, Tuning, best_options, class_aucs, inner_folds
+
+
+class ChainClassifier(Classifier):
+    """Any `selection` and any `reducer`, before any `classifier` (by default the MLP).
+
+    `latent_size` is a number, or "threshold" for each block's smallest size whose reconstruction error is under
+    `error_threshold`. To choose it by inner AUC, put `latent_size` into the space of `tuning`. For each of
+    `curve_sizes` one more classifier is fitted, only to show how the size matters.
+    """
+
+    def __init__(
+        self,
+        classifier: Classifier | None = None,
+        *,
+        blocks: Blocks | None = None,
+        selection: Selection | None = None,
+        reducer: BlockAutoencoder | None = None,
+        latent_size: int | Literal["threshold"] = 15,
+        error_threshold: float = 0.2,
+        curve_sizes: Sequence[int] = (),
+        tuning: Tuning | None = None,
+        scaling: Scaling = "robust",
+        imputation: Imputation = "mean",
+        device: str = "auto",
+        random_state: int | None = 0,
+    ):
+        self.classifier = classifier
+        self.blocks = blocks
+        self.selection = selection
+        self.reducer = reducer
+        self.latent_size = latent_size
+        self.error_threshold = error_threshold
+        self.curve_sizes = curve_sizes
+        self.tuning = tuning
+        self.scaling = scaling
+        self.imputation = imputation
+        self.device = device
+        self.random_state = random_state
+
+    def predict_proba(self, X: ArrayLike) -> np.ndarray:
+        inputs = self.classifier_inputs(X)
+        return self.classifier_.predict_proba(inputs)
+
+    def classifier_inputs(self, X: ArrayLike) -> np.ndarray:
+        X = self._checked(X)
+        return self.front_.transform(X, self.latent_size_)
+
+    def curve_probabilities(self, X: ArrayLike) -> dict[int, np.ndarray]:
+        X = self._checked(X)
+        return {size: fitted.predict_proba(self.front_.transform(X, size)) for size, fitted in self.curve_.items()}
+
+    def _fit(self, data: Dataset) -> Fitting:
+        X, y = self._labelled(data)
+        preparation = data.preparation or Preparation.fit(X, self.scaling, self.imputation, self.blocks)
+        data = data._replace(X=X, y=y, preparation=preparation)
+        self.front_ = yield from Front.fit(data, self.blocks, self.selection, self.reducer)
+        self.latent_size_, self.threshold_missed_ = self._untuned_size(self.front_, X)
+
+        self.trials_: list[Trial] = []
+        self.chosen_: dict[str, Any] = {}
+        if self.tuning is not None:
+            self.trials_ = yield from self._tune(data, self.tuning)
+            self.chosen_ = best_options(self.trials_, list(self.tuning.space))
+            self.latent_size_ = self.chosen_.get("latent_size", self.latent_size_)
+
+        sizes = [self.latent_size_, *self.curve_sizes]
+        self.classifier_, *others = yield from together(
+            [self._fitted(self.chosen_, self.front_, data, k) for k in sizes]
+        )
+        self.curve_ = dict(zip(self.curve_sizes, others, strict=True))
+
+    def _tune(self, data: Dataset, tuning: Tuning) -> Steps[list[Trial]]:
+        folds = inner_folds(data, tuning.inner_folds, generator(self.random_state))
+        if len(folds) < 2:
+            raise InputError("A class has too few training patients for inner folds. Do without tuning, or merge it.")
+        parts = [(data.rows(fit), data.rows(check)) for fit, check in folds]
+        fronts, sizes = [self.front_] * len(parts), [self.latent_size_] * len(parts)
+        if self.selection is not None and self.selection.reads_labels:  # label-free steps serve all inner folds
+            fronts = yield from together(
+                [Front.fit(fit, self.blocks, self.selection, self.reducer) for fit, _ in parts]
+            )
+            sizes = [
+                self._untuned_size(front, np.asarray(fit.X))[0] for front, (fit, _) in zip(fronts, parts, strict=True)
+            ]
+
+        def score(options: dict[str, Any], fold: int) -> Steps[float]:
+            (fit, check), size = parts[fold], options.get("latent_size", sizes[fold])
+            classifier = yield from self._fitted(options, fronts[fold], fit, size)
+            try:
+                probabilities = classifier.predict_proba(fronts[fold].transform(np.asarray(check.X), size))
+            except DivergenceError:
+                return 0.0
+            return float(np.nanmean(class_aucs(np.asarray(check.y), probabilities, self.classes_)))
+
+        untuned = self._template().get_params() | {"latent_size": self.latent_size}
+        return (yield from tuning.search(score, len(parts), untuned))
+
+    def _fitted(self, options: dict[str, Any], front: Front, data: Dataset, size: LatentSize) -> Steps[Classifier]:
+        classifier = clone(self._template()).set_params(**{k: v for k, v in options.items() if k != "latent_size"})
+        yield from fitting(classifier, front.training_set(data, size))
+        return classifier
+
+    def _template(self) -> Classifier:
+        return MLPClassifier(random_state=self.random_state) if self.classifier is None else self.classifier
+
+    def _untuned_size(self, front: Front, X: np.ndarray) -> tuple[LatentSize, list[str]]:
+        if self.latent_size != "threshold":
+            return self.latent_size, []
+        return front.sizes_under(self.error_threshold, X) if front.encoding else (0, [])

@@ -1,0 +1,56 @@
+"""Which features a model keeps, judged on its training rows."""
+
+import warnings
+from dataclasses import dataclass
+
+import numpy as np
+from sklearn.feature_selection import f_classif
+
+
+@dataclass(frozen=True)
+class Selection:
+    """Any of: a p-value below `alpha`, no correlation above `correlation` with a kept feature, the `top` best.
+
+    The test is Student's t-test, or ANOVA for several classes. The best feature is always kept.
+    """
+
+    alpha: float | None = None
+    top: int | None = None
+    correlation: float | None = None
+
+    @property
+    def reads_labels(self) -> bool:
+        return self.alpha is not None or self.top is not None
+
+    def choose(self, X: np.ndarray, y: np.ndarray) -> np.ndarray:
+        """Column numbers, in ascending order. Of correlated features the more significant stays, else the first."""
+        ranked = np.arange(X.shape[1])
+        if self.reads_labels:
+            statistics, p_values = f_test(X, y)
+            ranked = np.argsort(-statistics, kind="stable")
+            if self.alpha is not None:
+                ranked = ranked[: max(np.count_nonzero(p_values < self.alpha), 1)]
+        if self.correlation is not None:
+            ranked = ranked[_uncorrelated(X[:, ranked], self.correlation)]
+        return np.sort(ranked[: self.top])
+
+
+def f_test(X: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """F and p of each column. A constant column has F = 0, and one that splits the classes exactly a large F."""
+    with warnings.catch_warnings(action="ignore"):
+        statistics, p_values = f_classif(X.astype(np.float64), y)
+    constant = np.ptp(X, axis=0) == 0
+    exact = ~constant & ~((statistics > -1e-6) & (statistics < 1e6))  # rounding can make a zero variance negative
+    return np.select([constant, exact], [0, 1e6], statistics.clip(0)), np.select([constant, exact], [1, 0], p_values)
+
+
+def _uncorrelated(X: np.ndarray, limit: float) -> list[int]:
+    centred = (X - X.mean(axis=0, dtype=np.float64)).T
+    varying = np.flatnonzero(np.ptp(X, axis=0) > 0)
+    kept: list[int] = []
+    directions = np.empty((len(varying), len(X)))
+    for column in varying:
+        directions[len(kept)] = direction = centred[column] / np.linalg.norm(centred[column])
+        if np.abs(directions[: len(kept)] @ direction).max(initial=0) <= limit:
+            kept.append(int(column))
+    return kept or [0]

@@ -1,0 +1,188 @@
+"""The Siamese classifier of Mahajan et al. 2020: it learns whether two cases share a class."""
+
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import expit
+from sklearn.cluster import KMeans
+
+from radloom.models.base import Classifier, ClassWeight, Dataset, Fitting, generator, hold_out, patients_of
+from radloom.models.network import Layer, Optimiser, Task, forward, random_layers
+from radloom.models.preparation import Imputation, Scaling
+from radloom.models.selection import f_test
+
+if TYPE_CHECKING:
+    from radloom.models.pairs import PairLoss
+
+BRANCH, HEAD = (512, 256, 128, 64, 32), (64, 32, 16, 8, 1)
+_PAIRS_AT_ONCE = 20_000
+
+PAPER_RECIPE: dict[str, Any] = {
+    "networks": 1,
+    "epochs": 300,
+    "max_steps": None,
+    "batch_size": 256,
+    "learning_rate": 2e-4,
+    "weight_decay": 1e-4,
+    "validation_fraction": 0.2,
+    "input_noise": 0.0,
+    "weigh_features": False,
+    "references": None,
+    "class_weight": None,
+    "scaling": "zscore",
+}
+
+
+class _Network(NamedTuple):
+    branch: list[Layer]
+    head: list[Layer]  # none under a distance loss
+    references: np.ndarray  # codes of training rows, or their centroids
+    shares: np.ndarray  # [reference, class]: its weight in the mean over a class
+
+
+class SiameseClassifier(Classifier):
+    """A case gets the class whose training cases it is most similar to, on average.
+
+    A shared branch encodes both cases, and a head on [a, b, (a - b)^2] gives their similarity. Each step takes all
+    pairs within a block of `batch_size` rows. `SiameseClassifier(**PAPER_RECIPE)` trains as the paper does.
+
+    `references` is the most that a class is compared through: a larger class gives its k-means centroids.
+    `weigh_features` scales each input by the root of its F statistic, a soft selection.
+    """
+
+    def __init__(
+        self,
+        *,
+        loss: "PairLoss" = "cross_entropy",
+        hadamard: bool = False,
+        negative_mining: bool = False,
+        networks: int = 3,
+        epochs: int = 30,
+        max_steps: int | None = 1000,
+        batch_size: int = 32,
+        learning_rate: float = 1e-3,
+        weight_decay: float = 1e-4,
+        validation_fraction: float = 0.0,
+        input_noise: float = 2.0,
+        weigh_features: bool = True,
+        references: int | None = 64,
+        class_weight: ClassWeight = "balanced",
+        scaling: Scaling = "robust",
+        imputation: Imputation = "mean",
+        device: str = "auto",
+        random_state: int | None = 0,
+    ):
+        self.loss = loss
+        self.hadamard = hadamard
+        self.negative_mining = negative_mining
+        self.networks = networks
+        self.epochs = epochs
+        self.max_steps = max_steps
+        self.batch_size = batch_size
+        self.learning_rate = learning_rate
+        self.weight_decay = weight_decay
+        self.validation_fraction = validation_fraction
+        self.input_noise = input_noise
+        self.weigh_features = weigh_features
+        self.references = references
+        self.class_weight = class_weight
+        self.scaling = scaling
+        self.imputation = imputation
+        self.device = device
+        self.random_state = random_state
+
+    def most_similar(self, X: ArrayLike, count: int = 3) -> tuple[np.ndarray, np.ndarray]:
+        """For each row, the numbers of the `count` most similar training rows, and their similarities."""
+        inputs = self.preparation_.transform(self._checked(X)) * self.feature_weights_
+        members = zip(self.networks_, self.training_codes_, strict=True)
+        similarities = np.mean([self._similarities(network, inputs, codes) for network, codes in members], axis=0)
+        nearest = np.argsort(-similarities, axis=1, kind="stable")[:, :count]
+        return nearest, np.take_along_axis(similarities, nearest, axis=1)
+
+    def _fit(self, data: Dataset) -> Fitting:
+        if self.loss not in ("cross_entropy", "contrastive", "triplet"):
+            raise ValueError(f"loss must be cross_entropy, contrastive or triplet; got {self.loss!r}.")
+        inputs, labels, weights = self._prepare(data)
+        self.feature_weights_ = _feature_weights(inputs, labels) if self.weigh_features else np.float32(1)
+        inputs, rng = inputs * self.feature_weights_, generator(self.random_state)
+        patients = patients_of(data, len(inputs))
+        trained = yield [self._task(inputs, labels, weights, patients, rng) for _ in range(self.networks)]
+
+        self.networks_, self.training_codes_ = [], []
+        for layers, _ in trained:
+            branch, head = layers[: len(BRANCH)], layers[len(BRANCH) :]
+            codes = forward(branch, inputs)
+            self.training_codes_.append(codes)
+            self.networks_.append(_Network(branch, head, *self._references(codes, labels)))
+
+    def _task(
+        self,
+        inputs: np.ndarray,
+        labels: np.ndarray,
+        weights: np.ndarray,
+        patients: np.ndarray,
+        rng: np.random.Generator,
+    ) -> Task:
+        from radloom.models.pairs import PairObjective
+
+        classes, width = len(self.classes_), inputs.shape[1]
+        layers = random_layers([width, *BRANCH], rng)
+        if self.loss == "cross_entropy":
+            layers += random_layers([BRANCH[-1] * (4 if self.hadamard else 3), *HEAD], rng)
+        held_out = hold_out(patients, labels, self.validation_fraction, rng)
+        rows = len(inputs) - len(held_out)
+        blocks = -(-rows // self.batch_size)
+        epochs = min(self.epochs, -(-self.max_steps // blocks)) if self.max_steps else self.epochs
+        options = self.loss, self.hadamard, self.negative_mining, self.input_noise
+        return Task(
+            layers=layers,
+            objective=PairObjective(len(BRANCH), classes, *options, draws=width if self.input_noise else 1),
+            # Even blocks: a short last one would be all noise.
+            optimiser=Optimiser("adam", self.learning_rate, self.weight_decay, -(-rows // blocks)),
+            inputs=inputs,
+            targets=np.eye(classes)[labels],
+            weights=weights[:, None],
+            epochs=epochs,
+            seed=int(rng.integers(2**31)),
+            held_out=held_out,
+            patience=epochs,
+        )
+
+    def _references(self, codes: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        references, shares = [], []
+        for label, of_class in enumerate(np.eye(len(self.classes_))):
+            members, counts = np.unique(codes[labels == label], axis=0, return_counts=True)
+            if self.references and len(members) > self.references and np.isfinite(members).all():
+                clusters = KMeans(self.references, n_init=1, random_state=0).fit(members, sample_weight=counts)
+                members, counts = clusters.cluster_centers_, np.bincount(clusters.labels_, counts, self.references)
+            references.append(members)
+            shares.append(np.outer(counts / counts.sum(), of_class))
+        return np.vstack(references), np.vstack(shares)
+
+    def _probabilities(self, prepared: np.ndarray) -> np.ndarray:
+        inputs = prepared * self.feature_weights_
+        means = sum(self._similarities(net, inputs, net.references) @ net.shares for net in self.networks_) + 1e-12
+        return means / np.sum(means, axis=1, keepdims=True)
+
+    def _similarities(self, network: _Network, inputs: np.ndarray, references: np.ndarray) -> np.ndarray:
+        """[row, reference]"""
+        codes = forward(network.branch, inputs)
+        parts = np.array_split(codes, -(-len(codes) * len(references) // _PAIRS_AT_ONCE))
+        return np.vstack([self._compare(network, *np.broadcast_arrays(part[:, None], references)) for part in parts])
+
+    def _compare(self, network: _Network, a: np.ndarray, b: np.ndarray) -> np.ndarray:
+        if not network.head:
+            return 1 / (1 + 4 * np.square(a - b).sum(-1))  # one half at half the margin
+        a, b = np.maximum(a, 0), np.maximum(b, 0)
+        symmetric = [np.square(a - b), *([a * b] if self.hadamard else [])]
+        orders = np.stack([np.concatenate([*pair, *symmetric], axis=-1) for pair in ((a, b), (b, a))])
+        return (
+            expit(forward(network.head, orders.reshape(-1, orders.shape[-1]))).reshape(orders.shape[:-1]).mean(axis=0)
+        )
+
+
+def _feature_weights(inputs: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    statistics, _ = f_test(inputs, labels)
+    statistics = np.minimum(statistics, len(inputs))  # one near-perfect feature must not silence the rest
+    return np.sqrt(statistics / (statistics.mean() or 1)).astype(np.float32)

@@ -1,0 +1,103 @@
+"""Optuna on inner folds. Trials are asked for in batches, whose networks the engine trains together."""
+
+import warnings
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import product
+from typing import Any, Literal
+
+import numpy as np
+from scipy.stats import rankdata
+
+from radloom.models.base import Dataset, Steps, patients_of, together
+
+Trial = dict[str, Any]  # its options, `inner_auc` and `state`
+Score = Callable[[dict[str, Any], int], Steps[float]]  # of some options, on one inner fold
+
+
+@dataclass(frozen=True)
+class Tuning:
+    """`space` maps options to their values; a `range` is searched as an ordered one. `grid` tries them all."""
+
+    space: Mapping[str, Sequence[Any]]
+    trials: int = 40
+    batch: int = 8
+    inner_folds: int = 3
+    sampler: Literal["tpe", "grid"] = "tpe"
+
+    def search(self, score: Score, folds: int, first: Mapping[str, Any]) -> Steps[list[Trial]]:
+        """`first` are the untuned options, which TPE tries before any others."""
+        grid = np.prod([float(len(values)) for values in self.space.values()])
+        exhaustive = self.sampler == "grid" or grid <= self.trials
+        return (yield from self._grid(score, folds) if exhaustive else self._tpe(score, folds, first))
+
+    def _grid(self, score: Score, folds: int) -> Steps[list[Trial]]:
+        candidates = [dict(zip(self.space, values, strict=True)) for values in product(*self.space.values())]
+        aucs = []
+        for start in range(0, len(candidates), self.batch):
+            batch = candidates[start : start + self.batch]
+            aucs += yield from together([score(options, fold) for options in batch for fold in range(folds)])
+        means = np.reshape(aucs, (-1, folds)).mean(axis=1).tolist()
+        return [
+            options | {"inner_auc": auc, "state": "complete"} for options, auc in zip(candidates, means, strict=True)
+        ]
+
+    def _tpe(self, score: Score, folds: int, first: Mapping[str, Any]) -> Steps[list[Trial]]:
+        """A trial below the median on the first inner fold is pruned there."""
+        import optuna
+        from optuna.distributions import CategoricalDistribution, IntDistribution
+
+        optuna.logging.set_verbosity(optuna.logging.WARNING)
+        space: dict[str, optuna.distributions.BaseDistribution] = {
+            name: IntDistribution(values[0], values[-1])
+            if isinstance(values, range)
+            else CategoricalDistribution(values)
+            for name, values in self.space.items()
+        }
+        with warnings.catch_warnings(action="ignore", category=optuna.exceptions.ExperimentalWarning):
+            # One seed for all splits: their opening trials then have one shape, and share stacks.
+            sampler = optuna.samplers.TPESampler(n_startup_trials=self.batch, constant_liar=True, seed=0)
+        study = optuna.create_study(direction="maximize", sampler=sampler, pruner=optuna.pruners.MedianPruner(1))
+        study.enqueue_trial({name: first[name] for name, values in self.space.items() if first.get(name) in values})
+
+        for start in range(0, self.trials, self.batch):
+            trials = [study.ask(space) for _ in range(min(self.batch, self.trials - start))]
+            openings = yield from together([score(trial.params, 0) for trial in trials])
+            going = []
+            for trial, auc in zip(trials, openings, strict=True):
+                trial.report(auc, step=0)
+                if trial.should_prune():
+                    study.tell(trial, state=optuna.trial.TrialState.PRUNED)
+                else:
+                    going.append((trial, auc))
+            rest = yield from together([score(trial.params, fold) for trial, _ in going for fold in range(1, folds)])
+            for (trial, auc), others in zip(going, np.reshape(rest, (-1, folds - 1)), strict=True):
+                study.tell(trial, float(np.mean([auc, *others])))
+        return [trial.params | {"inner_auc": trial.value, "state": trial.state.name.lower()} for trial in study.trials]
+
+
+def best_options(trials: Sequence[Trial], names: Sequence[str]) -> dict[str, Any]:
+    best = max((trial for trial in trials if trial["state"] == "complete"), key=lambda trial: trial["inner_auc"])
+    return {name: best[name] for name in names}
+
+
+def inner_folds(data: Dataset, count: int, rng: np.random.Generator) -> list[tuple[np.ndarray, np.ndarray]]:
+    """(training rows, validation rows), stratified and by patient. A fold whose training lacks a class is dropped."""
+    _, labels, counts = np.unique(np.asarray(data.y), return_inverse=True, return_counts=True)
+    _, patient_of_row = np.unique(patients_of(data, len(labels)), return_inverse=True)
+    rarity = np.full(patient_of_row.max() + 1, np.inf)
+    np.minimum.at(rarity, patient_of_row, rankdata(counts, "ordinal")[labels])
+    dealt = np.lexsort((rng.random(len(rarity)), rarity))  # class by class, like cards
+    fold_of_row = (np.argsort(dealt) % count)[patient_of_row]
+    folds = [(np.flatnonzero(fold_of_row != fold), np.flatnonzero(fold_of_row == fold)) for fold in range(count)]
+    return [
+        (fit, check) for fit, check in folds if len(set(labels[fit])) == len(counts) and len(set(labels[check])) > 1
+    ]
+
+
+def class_aucs(y: np.ndarray, probabilities: np.ndarray, classes: np.ndarray) -> np.ndarray:
+    """Each class against the rest, by ranks; NaN for a class that `y` lacks."""
+    truth = y[:, None] == classes
+    positives = truth.sum(axis=0)
+    wins = (rankdata(probabilities, axis=0) * truth).sum(axis=0) - positives * (positives + 1) / 2
+    return wins / np.where(positives > 0, positives * (len(y) - positives), np.nan)

@@ -1,0 +1,94 @@
+"""The two-stage classifier of Biggs et al. 2023: one class against the rest, then the rest among themselves."""
+
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, clone
+
+from radloom.models.autoencoder import BlockAutoencoder
+from radloom.models.base import Classifier, Dataset, Fitting, fitting, generator, patients_of, together
+from radloom.models.chain import ChainClassifier
+from radloom.models.logistic import LogisticClassifier
+from radloom.models.mlp import MLPClassifier
+from radloom.models.tuning import class_aucs, inner_folds
+
+
+class TwoStageClassifier(Classifier):
+    """Each stage is a clone of `base`, by default an autoencoder and an MLP. The second may be a `second_base`.
+
+    Without a `primary` class, it is the one that logistic regression tells best from the rest on inner folds.
+    `upsample` repeats rows of the second stage's smaller classes. Probabilities follow the chain rule; under "hard"
+    `routing` a case goes wholly to the primary class or wholly to the second stage, as in the paper.
+    """
+
+    def __init__(
+        self,
+        base: BaseEstimator | None = None,
+        *,
+        second_base: BaseEstimator | None = None,
+        primary: Any = None,
+        upsample: bool = True,
+        routing: Literal["chain", "hard"] = "chain",
+        device: str = "auto",
+        random_state: int | None = 0,
+    ):
+        self.base = base
+        self.second_base = second_base
+        self.primary = primary
+        self.upsample = upsample
+        self.routing = routing
+        self.device = device
+        self.random_state = random_state
+
+    def predict_proba(self, X: ArrayLike) -> np.ndarray:
+        primary, rest = self.stage_probabilities(X)
+        if self.routing == "hard":
+            primary = (primary > 0.5).astype(float)
+        return np.insert(rest * (1 - primary[:, None]), self.classes_.tolist().index(self.primary_), primary, axis=1)
+
+    def stage_probabilities(self, X: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
+        """Of the primary class; and of each other class, given that it is not the primary one."""
+        X = self._checked(X)
+        first, *second = (stage.predict_proba(X) for stage in self.stages_)
+        return first[:, 1], second[0] if second else np.ones((len(X), 1))
+
+    def _fit(self, data: Dataset) -> Fitting:
+        X, y = self._labelled(data)
+        if self.routing not in ("chain", "hard"):
+            raise ValueError(f"routing must be chain or hard; got {self.routing!r}.")
+        if self.primary is not None and self.primary not in self.classes_.tolist():
+            raise ValueError(f"primary must be one of {self.classes_.tolist()}; got {self.primary!r}.")
+        data, rng = data._replace(X=X, y=y, patients=patients_of(data, len(X))), generator(self.random_state)
+        self.primary_ = self._clearest_class(data, rng) if self.primary is None else self.primary
+
+        base = self.base
+        if base is None:
+            seed = self.random_state
+            base = ChainClassifier(
+                MLPClassifier(depth=1, random_state=seed), reducer=BlockAutoencoder(random_state=seed)
+            )
+        self.stages_, datasets = [clone(base)], [data._replace(y=(y == self.primary_).astype(int))]
+        if len(self.classes_) > 2:
+            rows = np.flatnonzero(y != self.primary_)
+            # A copy keeps its patient, so no later split can part it from its original.
+            rows = _upsampled(rows, y[rows], rng) if self.upsample else rows
+            self.stages_.append(clone(base if self.second_base is None else self.second_base))
+            datasets.append(data.rows(rows)._replace(preparation=None, encoding=None))
+        yield from together([fitting(*pair) for pair in zip(self.stages_, datasets, strict=True)])
+
+    def _clearest_class(self, data: Dataset, rng: np.random.Generator) -> Any:
+        folds = inner_folds(data, 3, rng) if len(self.classes_) > 2 else []
+        aucs = [np.full(len(self.classes_), 0.5)]
+        for fit, check in folds:
+            scout = LogisticClassifier()
+            scout._fit(data.rows(fit))
+            X, y, *_ = data.rows(check)
+            aucs.append(class_aucs(np.asarray(y), scout.predict_proba(X), self.classes_))
+        return self.classes_.tolist()[np.nanmean(aucs, axis=0).argmax()]
+
+
+def _upsampled(rows: np.ndarray, y: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """All rows, and those of the smaller classes repeated as evenly as can be until the classes are level."""
+    classes, counts = np.unique(y, return_counts=True)
+    return np.sort(np.concatenate([np.resize(rng.permutation(rows[y == name]), counts.max()) for name in classes]))
