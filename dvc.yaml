@@ -10,6 +10,7 @@ stages:
       - ${data.root}
       - ${code}/cohort
       - ${code}/features
+      - ${code}/params.py
       - ${code}/volume.py
       - ${code}/stages/extract.py
       - ${code}/stages/measure.py
@@ -31,6 +32,7 @@ stages:
       - ${code}/cohort
       - ${code}/evaluation
       - ${code}/models
+      - ${code}/params.py
       - ${code}/stages/preprocess.py
       - ${code}/stages/sources.py
       - ${code}/stages/study.py
@@ -43,6 +45,7 @@ stages:
     deps:
       - results/preprocess
       - ${code}/models
+      - ${code}/model_params.py
       - ${code}/stages/assembly.py
       - ${code}/stages/encodings.py
       - ${code}/stages/search.py
@@ -63,6 +66,7 @@ stages:
         - results/preprocess
         - results/search
         - ${code}/models
+        - ${code}/model_params.py
         - ${code}/stages/assembly.py
         - ${code}/stages/outcomes.py
         - ${code}/stages/study.py
@@ -98,7 +102,8 @@ stages:
       - results/metrics.json
       - results/report.html
     outs:
-      - results/register.json
+      - results/register.json:
+          persist: true  # so that DVC runs the stage, and does not restore its receipt from the cache
 
 plots:
   - results/plots:

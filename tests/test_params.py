@@ -15,6 +15,10 @@ from radloom.params import Params, load_params
         ("models.logistic.width=3", "unknown key"),
         ("models.mine.kind=mpl", "Did you mean 'mlp'"),
         ("models.My-Net.kind=mlp", "lower-case"),
+        ("models.mlp.latent_size=5", "needs a reducer"),
+        ("models.mlp.tune.space={widht: [5]}", "Did you mean 'width'"),
+        ("models.mlp.tune.space={width: [0]}", "greater than 0"),
+        ("models.two_stage.base={kind: svm, depth: 2}", "depth: unknown key"),
         ("cv.folds=1", "greater than or equal to 2"),
         ("extract.preset=mr", "'mri'"),
         ("extract={preset: raw, spacing: 1}", "applies only to the presets"),
@@ -45,7 +49,10 @@ def test_paths_in_a_file_are_relative_to_it():
 def test_a_model_is_a_key_or_a_kind():
     params = load_params(None, ["models={wide: {kind: mlp, width: 300}}"])
     chosen = params.chosen_models(["wide", "logistic"])
-    assert [(model.kind, model.options()) for model in chosen.values()] == [("mlp", {"width": 300}), ("logistic", {})]
+    assert [(model.kind, model.classifier_options()) for model in chosen.values()] == [
+        ("mlp", {"width": 300}),
+        ("logistic", {}),
+    ]
     with pytest.raises(InputError, match="Did you mean 'wide'"):
         params.chosen_models(["wid"])
 

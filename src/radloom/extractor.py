@@ -8,7 +8,7 @@ from typing import Any
 
 import SimpleITK as sitk
 
-from radloom.cohort.images import as_greyscale, read_volume
+from radloom.cohort.images import as_greyscale, check_known, read_volume, unknown_voxels
 from radloom.cohort.regions import label_region
 from radloom.errors import InputError
 from radloom.features.engine import NativeEngine
@@ -26,6 +26,8 @@ class FeatureExtractor:
     Unknown or unsupported settings raise a `ValueError`.
     """
 
+    featureClassNames = tuple(FEATURES)
+
     def __init__(self, params: str | PathLike[str] | dict[str, Any] | None = None, **settings: Any):
         self.settings: dict[str, Any] = Settings().model_dump()
         self.enabledImagetypes: dict[str, dict[str, Any]] = {"Original": {}}
@@ -37,14 +39,31 @@ class FeatureExtractor:
         self._recipe()
 
     def execute(
-        self, image: Source, mask: Source, label: int | None = None, label_channel: int | None = None
+        self,
+        image: Source | None = None,
+        mask: Source | None = None,
+        label: int | None = None,
+        label_channel: int | None = None,
+        voxelBased: bool = False,
+        *,
+        imageFilepath: Source | None = None,
+        maskFilepath: Source | None = None,
     ) -> OrderedDict[str, float]:
-        """The features of the voxels where `mask` equals `label`."""
+        """The features of the voxels where `mask` equals `label`. The last two are PyRadiomics' names for the first."""
+        image, mask = imageFilepath if image is None else image, maskFilepath if mask is None else mask
+        if image is None or mask is None or voxelBased:
+            raise InputError("Give an image and a mask. radloom measures regions, and makes no voxel maps.")
         recipe = self._recipe()
-        label = recipe.setting.label if label is None else label
-        channel = recipe.setting.label_channel if label_channel is None else label_channel
-        region = label_region(_volume(mask, channel), label)
-        return OrderedDict(NativeEngine().measure(_volume(image), region, recipe))
+        label = recipe.setting.label if label is None else int(label)
+        channel = recipe.setting.label_channel if label_channel is None else int(label_channel)
+        scan, region = _volume(image), label_region(_volume(mask, channel), label)
+        if not isinstance(image, sitk.Image):
+            check_known(unknown_voxels(Path(image), scan), region)
+        return OrderedDict(NativeEngine().measure(scan, region, recipe))
+
+    def addProvenance(self, provenance_on: bool = True) -> None:
+        """Accepted for scripts that call it; there are no diagnostics entries either way."""
+        self.settings["additionalInfo"] = provenance_on
 
     def loadParams(self, params: str | PathLike[str] | dict[str, Any]) -> None:
         sections = read_parameter_file(deepcopy(params) if isinstance(params, dict) else Path(params))

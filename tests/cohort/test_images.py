@@ -31,7 +31,7 @@ def test_a_file_cut_short_is_refused(ending):
         read_volume(path)
 
 
-@pytest.mark.parametrize("ending", ["mhd", "nhdr", "hdr"])
+@pytest.mark.parametrize("ending", ["mhd", "nhdr"])
 def test_detached_voxels_belong_to_the_file(ending, tmp_path):
     sitk.WriteImage(itk(SCAN), tmp_path / f"scan.{ending}")
     assert set(files_of(tmp_path / f"scan.{ending}")) == set(tmp_path.iterdir())

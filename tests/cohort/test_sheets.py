@@ -145,3 +145,20 @@ def test_blocks():
         find_blocks(columns, {"et": "*_ET_*"})
     with pytest.raises(InputError, match="matches both"):
         find_blocks(columns, {"ed": "_ED_", "t1": "^T1"})
+
+
+def test_row_numbers_with_gaps_are_not_features():
+    frame = pd.DataFrame({"id": list("abcdefghijkl"), "serial": range(12), "x": np.arange(12) % 5})
+    frame[frame["x"] != 2].to_parquet("t.parquet")
+    assert list(feature_columns(read_sheet(Path("t.parquet"), "id"), ["id"])) == ["x"]
+
+
+@pytest.mark.parametrize("name", ["case_id", "Patient_UID", "anon_subject_id", "StudyID", "MRN"])
+def test_repeats_under_any_patient_like_name_are_refused(name):
+    with pytest.raises(InputError, match=f"data.patient: {name}"):
+        understood(sheet(f"id,target,{name},size\na,x,p,2\nb,y,p,3\n"))
+
+
+def test_an_unnamed_first_column_is_still_the_header():
+    Path("t.csv").write_text(",target,size\na,x,1\nb,y,2\n")
+    assert read_sheet(Path("t.csv"), "Unnamed: 0").ids("Unnamed: 0").tolist() == ["a", "b"]

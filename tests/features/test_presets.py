@@ -106,3 +106,21 @@ def test_a_2d_image_gets_2d_shape():
     found = measure(Preset("mri", spacing=1.0, in_plane=True, **EVERYTHING), *(itk(array[6]) for array in lesion(0)))
     assert len(found) == 9 + 93 * (1 + 1 + 4)
     assert np.isfinite(list(found.values())).all()
+
+
+@pytest.mark.parametrize("part", [np.s_[:], np.s_[6]])
+def test_a_hot_voxel_outside_the_region_hardly_moves_the_z_score(part):
+    scan, labels = (array[part] for array in lesion(0))
+    hot = scan.astype(np.uint16)
+    hot.flat[1] = 65535
+    found, expected = (measure(Preset("mri"), itk(image), itk(labels)) for image in (hot, scan))
+    assert differences(found, expected, rtol=0.01) == {}
+
+
+def test_in_plane_spacing_follows_the_slices():
+    preset, case = Preset("mri", spacing=(1.5, 1.5, 0), in_plane=True), touching_the_border()
+    axial = measure(preset, *case)
+    for image in case:
+        image.SetDirection((1, 0, 0, 0, 0, 1, 0, 1, 0))
+    textures = {name: value for name, value in axial.items() if "_shape_" not in name}
+    assert differences(measure(preset, *case), textures) == {}

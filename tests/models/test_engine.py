@@ -8,7 +8,7 @@ import pytest
 import torch
 
 from radloom.models import engine
-from radloom.models.autoencoder import OrderedReconstruction
+from radloom.models.autoencoder import Reconstruction
 from radloom.models.engine import _stacks, train
 from radloom.models.mlp import CrossEntropy
 from radloom.models.network import Optimiser, Task, random_layers
@@ -41,7 +41,9 @@ def reconstruction(seed, solver):
     layers = random_layers([width, width // 2, 4, width // 2, width], rng)
     observed = rng.random(values.shape) > 0.2
     optimiser = Optimiser(solver, 0.01, 0.0, 8)
-    return Task(layers, OrderedReconstruction(4), optimiser, values, values, observed / width, 8, seed, np.arange(5), 2)
+    return Task(
+        layers, Reconstruction(4, ordered=True), optimiser, values, values, observed / width, 8, seed, np.arange(5), 2
+    )
 
 
 def alone(task):
@@ -82,7 +84,7 @@ def alone(task):
     judge()
     for _ in range(task.epochs):
         order = rng.permutation(np.setdiff1d(np.arange(len(inputs)), task.held_out))
-        draws = rng.random(len(order) + -len(order) % size, np.float32)[: len(order)]
+        draws = rng.random((len(order) + -len(order) % size) * task.objective.draws, np.float32)[: len(order)]
         for start in range(0, len(order), size):
             optimiser.zero_grad()
             loss(order[start : start + size], draws[start : start + size]).backward()

@@ -7,15 +7,30 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import RobustScaler, StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from radloom import BlockAutoencoder, MLPClassifier
+from radloom import BlockAutoencoder, ChainClassifier, MLPClassifier, SiameseClassifier, TwoStageClassifier
 from radloom.models.base import hold_out
+from radloom.models.forest import ForestClassifier
+from radloom.models.lda import LDAClassifier
 from radloom.models.logistic import LogisticClassifier
 from radloom.models.preparation import Preparation
+from radloom.models.selection import Selection
+from radloom.models.svm import SVMClassifier
+
+SMALL_MLP = MLPClassifier(width=32, depth=2, epochs=20)
+ESTIMATORS = [
+    BlockAutoencoder(epochs=3),
+    ChainClassifier(SMALL_MLP, selection=Selection(top=5), reducer=BlockAutoencoder(epochs=2)),
+    ForestClassifier(trees=10),
+    LDAClassifier(),
+    LogisticClassifier(),
+    SMALL_MLP,
+    SiameseClassifier(networks=1, epochs=10),
+    SVMClassifier(),
+    TwoStageClassifier(),
+]
 
 
-@parametrize_with_checks(
-    [LogisticClassifier(), MLPClassifier(width=32, depth=2, epochs=20), BlockAutoencoder(epochs=3)]
-)
+@parametrize_with_checks(ESTIMATORS)
 def test_scikit_learn_contract(estimator, check):
     check(estimator)
 
@@ -79,7 +94,7 @@ def test_the_code_is_ordered_and_near_pca():
     rng = np.random.default_rng(0)
     X = rng.normal(size=(600, 4)) * [4, 3, 2, 1] @ rng.normal(size=(4, 40)) + 0.5 * rng.normal(size=(600, 40))
     encoder = BlockAutoencoder(latent_size=8, scaling="zscore").fit(X[:500])
-    errors = encoder.reconstruction_errors(X[500:])["all"]
+    errors = list(encoder.reconstruction_errors(X[500:])["all"].values())
     variances = np.linalg.eigvalsh(np.corrcoef(X.T))[::-1] / 40
     assert (np.diff(errors[:4]) < 0).all()
     np.testing.assert_allclose(errors[:4], 1 - np.cumsum(variances)[:4], atol=0.08)

@@ -39,7 +39,7 @@ def edit(old, new):
 
 
 def test_a_study_reruns_only_what_changed_and_can_go_back(radloom):
-    radloom("init", **write_cohort("data"), **QUICK)
+    radloom("init", **write_cohort("data"), **QUICK, models="{logistic: {}, mlp: {width: 150}, autoencoder_mlp: {}}")
     assert shell("dvc config core.analytics").strip().lower() == "false"
     assert {"extract", "search", "train@mlp", "register"} <= set(stages(shell("dvc repro")))
     commit()
@@ -114,3 +114,15 @@ def test_make_run():
 
     Path("data/demo/synthetic_001/mask.nii.gz").write_bytes(Path("data/demo/synthetic_002/mask.nii.gz").read_bytes())
     assert "Extracting 1 of 253 cases" in shell("dvc repro extract")
+
+
+def test_init_does_not_hand_a_users_results_to_dvc(radloom):
+    Path("results/figures").mkdir(parents=True)
+    assert "DVC would replace them" in radloom("init", status=2)
+
+
+def test_a_linked_folder_is_refused(radloom):
+    radloom("init", **write_cohort("data"))
+    Path("data/c01").rename("elsewhere")
+    Path("data/c01").symlink_to("../elsewhere")
+    assert "linked folder" in shell("dvc repro", succeeds=False)

@@ -183,3 +183,21 @@ def test_recurrence_plots_are_empty_without_rqa(radloom, cohort):
         Path("results/recurrence.json").unlink(missing_ok=True)
         radloom("extract", **source)
         assert recurrence_plots() == []
+
+
+def test_nan_in_a_nifti_file_is_refused_in_a_region_and_harmless_outside(radloom, cohort):
+    scan = lesion(0)[0].astype(np.float32)
+    scan[0, 0, 1] = np.nan
+    sitk.WriteImage(itk(scan), "data/c00/t1.nii.gz")
+    radloom("extract", **cohort, extract__spacing=2)
+    assert features().loc["c00"].notna().all()
+    scan[6, 11, 9] = np.nan
+    sitk.WriteImage(itk(scan), "data/c00/t1.nii.gz")
+    assert "NaN or infinite values in the region" in radloom("extract", **cohort, status=2)
+
+
+def test_swapped_image_and_mask_are_refused_with_named_regions_too(radloom, cohort):
+    manifest = pd.read_csv("data/manifest.csv")
+    manifest.loc[2, ["image_t1", "mask"]] = ["c02/mask.nii.gz", "c02/t1.nii.gz"]
+    manifest.to_csv("data/manifest.csv", index=False)
+    assert "Case c02, mask data/c02/t1.nii.gz: it has far more values" in radloom("extract", **cohort, status=2)

@@ -1,45 +1,58 @@
 """Nothing fitted sees a test patient."""
 
 import json
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 import safetensors.numpy
 from sklearn.feature_selection import SelectKBest
+from sklearn.metrics import roc_auc_score
 from synthetic import table, write_table
 
-from radloom.params import KINDS
+from radloom.model_params import KINDS
 
-EVERY_MODEL = [f"--model={kind}" for kind in KINDS]
+TUNE = {"trials": 6, "batch": 3}
+# Every kind, and every step that reads labels or chooses something.
+EVERY_MODEL = {kind: {} for kind in KINDS} | {
+    "forest": {"trees": 30},
+    "mlp": {"validation_fraction": 0.2, "class_weight": "balanced"},
+    "paper_siamese": {"kind": "siamese", "recipe": "paper", "epochs": 15, "learning_rate": 0.002, "select": {"alpha": 0.05}},
+    "tuned": {"kind": "autoencoder_mlp", "tune": TUNE, "epochs": 10},
+    "selected": {"kind": "svm", "select": {"top": 8, "correlation": 0.9}, "reduce": "pca", "latent_size": "auc"},
+    "by_threshold": {"kind": "lda", "reduce": "autoencoder", "latent_size": "threshold", "scaling": "zscore"},
+    "tuned_stages": {"kind": "two_stage", "base": {"kind": "logistic"}, "select": {"alpha": 0.2}, "tune": True},
+}
 
 
-def study(radloom, out, frame, *models, **params):
-    params |= write_table(frame)
-    for stage in ("extract", "preprocess", *(["search"] if "--model=autoencoder_mlp" in models else [])):
+def study(radloom, out, frame, models, **params):
+    params |= write_table(frame) | {"models": json.dumps(models)}
+    for stage in ("extract", "preprocess", *(["search"] if "autoencoder_mlp" in models else []), "train"):
         radloom(stage, f"--out={out}", **params)
-    for stage in ("train", "evaluate"):
-        radloom(stage, f"--out={out}", *models, **params)
-    return {model: values["auc"] for model, values in json.loads(Path(out, "metrics.json").read_text()).items()}
+    return pd.concat(
+        {name: pd.read_parquet(f"{out}/models/{name}/predictions.parquet") for name in models}, names=["model"]
+    )
+
+
+def aucs(predictions):
+    return predictions.groupby("model").apply(lambda rows: roc_auc_score(rows["target"] == "A", rows["p_A"]))
 
 
 def test_a_folds_test_rows_change_nothing_fitted_for_it(radloom, monkeypatch):
-    folds = np.arange(60)[None] // 2 % 3
+    folds = np.arange(60)[None] // 3 % 2
     monkeypatch.setattr("radloom.stages.preprocess.assign_folds", lambda *_: folds)
-    clean = table(signal=0.4)
+    clean = table(signal=0.4, classes=3)
     clean.iloc[::7, 2::2] = np.nan
     witnesses, others = np.flatnonzero(folds[0] == 0)[:4], np.flatnonzero(folds[0] == 0)[4:]
     tampered = clean.copy()
     tampered.iloc[others, 2:] = 1000 * clean.iloc[others, 2:].fillna(1)
     tampered.iloc[others[:5], 3::2] = np.nan
-    tampered.loc[folds[0] == 0, "target"] = "A"
+    tampered.loc[folds[0] == 0, "target"] = np.roll(clean["target"][folds[0] == 0], 1)
 
-    params = {"search__epochs": 20, "models__mlp__validation_fraction": 0.2, "models__mlp__class_weight": "balanced"}
     predictions, fitted = [], []
     for out, frame in (("clean", clean), ("tampered", tampered)):
-        study(radloom, out, frame, *EVERY_MODEL, **params)
-        predictions.append(pd.read_csv(f"{out}/predictions.csv").set_index(["id", "model"])["p_A"])
+        found = study(radloom, out, frame, EVERY_MODEL, search__epochs=20)
+        predictions.append(found.reset_index().set_index(["id", "model"])["p_A"])
         arrays = safetensors.numpy.load_file(f"{out}/preprocess/arrays.safetensors")
         arrays = {key: value for key, value in arrays.items() if key.startswith("repeat0_fold0")}
         fitted.append(arrays | safetensors.numpy.load_file(f"{out}/search/repeat0_fold0.safetensors"))
@@ -56,19 +69,23 @@ def noise(seed):
     return table(rows=250, features=1000, signal=0, seed=seed).rename(columns=lambda name: name.replace("__", "_"))
 
 
-def assert_chance(aucs):
-    assert (abs(pd.DataFrame(aucs).mean() - 0.5) < 0.08).all()
+def assert_chance(scores):
+    assert (abs(pd.DataFrame(scores).mean() - 0.5) < 0.08).all(), pd.DataFrame(scores).mean()
 
 
-def test_noise_scores_as_chance(radloom):
-    assert_chance([study(radloom, f"noise{seed}", noise(seed), *EVERY_MODEL, cv__repeats=1) for seed in range(5)])
+@pytest.mark.parametrize("models", [list(KINDS), [name for name in EVERY_MODEL if name not in KINDS]])
+def test_noise_scores_as_chance(radloom, models):
+    chosen = {name: EVERY_MODEL[name] for name in models}
+    assert_chance([aucs(study(radloom, f"noise{seed}", noise(seed), chosen, cv__repeats=1)) for seed in range(5)])
 
 
 def test_a_leaky_selector_fails_the_noise_test(radloom):
-    aucs = []
+    scores = []
     for seed in range(5):
         frame = noise(seed)
         chosen = SelectKBest(k=20).fit(frame.iloc[:, 2:], frame["target"]).get_feature_names_out()
-        aucs.append(study(radloom, f"leak{seed}", frame[["id", "target", *chosen]], "--model=logistic", cv__repeats=1))
+        scores.append(
+            aucs(study(radloom, f"leak{seed}", frame[["id", "target", *chosen]], {"logistic": {}}, cv__repeats=1))
+        )
     with pytest.raises(AssertionError):
-        assert_chance(aucs)
+        assert_chance(scores)

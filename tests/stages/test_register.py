@@ -102,3 +102,35 @@ def test_telemetry_is_off():
     script = "import radloom.tracking.runs, mlflow.telemetry.utils as u; print(u.MLFLOW_DISABLE_TELEMETRY.get())"
     environment = {key: value for key, value in os.environ.items() if not key.startswith("MLFLOW")}
     assert subprocess.check_output([sys.executable, "-c", script], env=environment, text=True) == "True\n"
+
+
+def test_a_later_commit_and_a_moved_study_are_followed(radloom, monkeypatch, tmp_path):
+    def run(*arguments):
+        subprocess.run([sys.executable, "-m", "radloom", *arguments], check=True)
+
+    Path("old").mkdir()
+    monkeypatch.chdir("old")
+    monkeypatch.delenv("MLFLOW_TRACKING_URI")
+    run("run", "--model=logistic", f"--set=data.table={write_table(table())['data__table']}")
+    monkeypatch.chdir((tmp_path / "old").rename(tmp_path / "new"))
+    subprocess.run(
+        "git init -q && git -c user.name=t -c user.email=t@t commit -qm x --allow-empty", shell=True, check=True
+    )
+    run("register")
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", f"sqlite:///{tmp_path}/new/mlflow.db")
+    client, found = runs()
+    assert len(found) == 2
+    assert all(
+        "mlflow.source.git.commit" in each.data.tags and client.list_artifacts(each.info.run_id) for each in found
+    )
+
+
+def test_trials_are_one_table_and_one_series(radloom):
+    radloom("run", **write_table(table()), **QUICK, models="{tuned: {kind: logistic, tune: true}}")
+    client, found = runs()
+    (child,) = (run for run in found if run.info.run_name == "tuned")
+    assert len(found) == 2
+    assert "trials.csv" in {file.path for file in client.list_artifacts(child.info.run_id)}
+    series = [point.value for point in client.get_metric_history(child.info.run_id, "best_inner_auc")]
+    assert len(series) == 8
+    assert "chosen.C" in child.data.params

@@ -6,7 +6,7 @@ import pytest
 from sklearn.metrics import roc_auc_score
 from synthetic import QUICK, table, write_cohort, write_table
 
-from radloom.params import KINDS
+from radloom.params import DEFAULT_MODELS
 
 
 def metrics(out="results"):
@@ -23,7 +23,7 @@ def test_from_images_to_a_report(radloom):
         assert metrics()[model]["auc"] == pytest.approx(sum(pooled) / 2)
         assert metrics()[model]["auc"] > 0.85
     report = Path("results/report.html").read_text()
-    assert report.count("data:image/png") == 1 + 2 * len(metrics())
+    assert report.count("data:image/png") == len(list(Path("results/figures").iterdir())) > 2 * len(metrics())
 
 
 def test_stages_one_by_one_equal_run_and_the_seed_decides(radloom):
@@ -33,15 +33,14 @@ def test_stages_one_by_one_equal_run_and_the_seed_decides(radloom):
         radloom(stage, "--jobs=2", **params)
     assert Path("results/predictions.csv").read_bytes() == Path("together/predictions.csv").read_bytes()
     radloom("run", "--out=reseeded", **params, cv__seed=7)
-    assert all(metrics("reseeded")[model]["log_loss"] != metrics()[model]["log_loss"] for model in KINDS)
+    assert all(metrics("reseeded")[model]["log_loss"] != metrics()[model]["log_loss"] for model in DEFAULT_MODELS)
 
 
 def test_stages_refuse_missing_or_stale_inputs(radloom):
     params = write_table(table()) | QUICK
     assert "radloom extract" in radloom("preprocess", **params, status=2)
-    radloom("run", **params)
+    radloom("run", "--model=logistic", **params)
     radloom("preprocess", **params, cv__seed=1)
-    assert "radloom search" in radloom("train", "--model=autoencoder_mlp", **params, status=2)
     assert "radloom train" in radloom("evaluate", **params, status=2)
     assert "different data" in radloom("register", **params, status=2)
 
@@ -87,7 +86,8 @@ def test_users_text_stays_text(radloom):
 )
 def test_real_cohorts(radloom, data, cohort, settings, least):
     manifest = data / "cohorts" / cohort / "manifest.csv"
-    radloom("run", "--jobs=2", data__manifest=manifest, data__id="case", data__target="diagnosis", **settings)
+    models = ["--model=logistic", "--model=mlp", "--model=autoencoder_mlp"]
+    radloom("run", "--jobs=2", *models, data__manifest=manifest, data__id="case", data__target="diagnosis", **settings)
     aucs = {model: values["auc"] for model, values in metrics().items()}
     assert max(aucs.values()) >= least
     assert aucs["autoencoder_mlp"] >= aucs["mlp"] - 0.02

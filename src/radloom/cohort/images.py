@@ -4,6 +4,7 @@ import gzip
 import zlib
 from pathlib import Path
 
+import nibabel
 import numpy as np
 import SimpleITK as sitk
 
@@ -13,6 +14,8 @@ from radloom.volume import Volume
 
 def read_volume(path: Path) -> Volume:
     """An image or a mask. The channels of a colour or layered file are the array's last axis."""
+    if path.name.lower().removesuffix(".gz").endswith((".hdr", ".img")):
+        raise InputError("Analyze files do not record their orientation. Save it as NIfTI, NRRD or MetaImage.")
     if not path.is_file():
         raise InputError("there is no such file. Correct the path, or put the file there.")
     reader = sitk.ImageFileReader()
@@ -31,6 +34,24 @@ def read_volume(path: Path) -> Volume:
     return Volume.from_itk(image)
 
 
+def unknown_voxels(path: Path, image: Volume) -> np.ndarray | None:
+    """Where an image holds NaN or infinity, if anywhere. ITK reads those of a NIfTI file as 0, so it is read again."""
+    values = image.array
+    if values.dtype.kind != "f":
+        return None
+    if path.name.lower().endswith((".nii", ".nii.gz")) and not values.all():
+        stored = nibabel.load(path)
+        if stored.get_data_dtype().kind == "f":  # type: ignore[attr-defined]
+            values = np.asarray(stored.dataobj).T.reshape(values.shape)  # type: ignore[attr-defined]
+    unknown = ~np.isfinite(values)
+    return unknown if unknown.any() else None
+
+
+def check_known(unknown: np.ndarray | None, region: Volume) -> None:
+    if unknown is not None and (unknown.shape != region.array.shape or (unknown & region.array).any()):
+        raise InputError("the image holds NaN or infinite values in the region. Take those voxels out of the mask.")
+
+
 def files_of(path: Path) -> list[Path]:
     """`path`, and the file of voxels that it refers to if it is a detached header."""
     name = path.name.lower()
@@ -41,8 +62,6 @@ def files_of(path: Path) -> list[Path]:
             path,
             *(path.parent / value.strip() for key, _, value in fields if key.replace(" ", "").lower() in keys),
         ]
-    if name.endswith((".hdr", ".img")):
-        return [path.with_suffix(".hdr"), path.with_suffix(".img")]
     return [path]
 
 

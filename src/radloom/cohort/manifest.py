@@ -9,7 +9,7 @@ from typing import NamedTuple
 from radloom.cohort.sheets import Sheet
 from radloom.errors import InputError, listing
 
-_COLUMN = re.compile(r"(image|mask)(?:[_ ]+(.+))?", re.IGNORECASE)
+_COLUMN = re.compile(r"(image|mask)(?:_(.+))?", re.IGNORECASE)
 
 
 class Pairing(NamedTuple):

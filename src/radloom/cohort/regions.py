@@ -45,6 +45,16 @@ def select_region(mask: Volume, labels: Sequence[int]) -> Volume:
     return mask.holding(inside)
 
 
+def refuse_swapped(image: Volume, mask: Volume) -> None:
+    """Judged on a sample of the voxels: a scan has many values, and a mask few."""
+
+    def values(volume: Volume) -> int:
+        return len(np.unique(volume.array.flat[:: volume.array.size // 4000 | 1]))
+
+    if (in_mask := values(mask)) > _MAX_LABELS and values(image) < in_mask / 4:
+        raise InputError("it has far more values than its image, like a scan. Are image and mask swapped?")
+
+
 def place_on(region: Volume, image: Volume) -> Volume:
     """`region` on the image's grid, voxel for voxel. It may be stored flipped, permuted or cut to a box."""
     if region.array.ndim == image.array.ndim:

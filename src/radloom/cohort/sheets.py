@@ -3,8 +3,6 @@
 import csv
 import gzip
 import io
-import zipfile
-import zlib
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -66,7 +64,7 @@ def read_sheet(path: Path, id_column: str | None = None) -> Sheet:
     try:
         stripped = ((number, [cell.strip() for cell in row]) for number, row in reader(path, id_column))
         rows = {number: row for number, row in stripped if any(row)}
-    except (ValueError, OSError, EOFError, KeyError, csv.Error, zipfile.BadZipFile, zlib.error) as error:
+    except Exception as error:  # each format's library has errors of its own
         raise InputError(f"{path} cannot be read as a table ({str(error).strip()}). Save it as CSV or xlsx.") from None
     if len(rows) < 2:
         raise InputError(f"{path} has no rows under a header. Add one row for each case.")
@@ -135,5 +133,6 @@ def _header(rows: Iterable[Sequence[str]], id_column: str | None) -> _Header:
     candidates = [_Header(0, False, 0)]
     for number, row in enumerate(rows):
         names = [fold(cell) for cell in row if cell.strip()]
-        candidates.append(_Header(number, len(names) > 1 and fold(id_column or "") in names, len(names)))
+        width = len(names) + (bool(names) and not row[0].strip())  # pandas and R leave the first column unnamed
+        candidates.append(_Header(number, len(names) > 1 and fold(id_column or "") in names, width))
     return max(candidates, key=lambda header: header.score)

@@ -11,11 +11,15 @@ from radloom.cohort.numbers import read_numbers
 from radloom.cohort.sheets import Sheet
 from radloom.errors import InputError, listing
 
-_NUMBER = r"([ _.-]?(id|no|nr|num|number|code|name))?"
-PATIENT_LIKE = re.compile(rf"(patient|pat|subject|participant|person|animal|group){_NUMBER}|pid|mrn", re.IGNORECASE)
+_NUMBER = r"[ _.-]?(u?id|identifier|key|no\.?|nr\.?|num|number|code|name|#)"
+PATIENT_LIKE = re.compile(
+    rf"(patient|pat|subject|participant|person|animal|group|case|pid|mrn)({_NUMBER})?"
+    rf"|.*(patient|subject|participant|study){_NUMBER}",
+    re.IGNORECASE,
+)
 _BOOKKEEPING = re.compile(
-    r"(diagnostics_|general_|info_|params\d*_|check_|unnamed: ).*|(.*[ _.])?date([ _.].*)?"
-    rf"|(site|cent(er|re)|hospital|institution|scanner|batch|split|fold|set|case|row|index|label|target|id){_NUMBER}",
+    r"(diagnostics_|general_|info_|params\d*_|check_|unnamed: |__index_level_).*|(.*[ _.])?date([ _.].*)?"
+    rf"|(site|cent(er|re)|hospital|institution|scanner|batch|split|fold|set|row|index|label|target)({_NUMBER})?|{_NUMBER}",
     re.IGNORECASE,
 )
 
@@ -29,8 +33,9 @@ def feature_columns(sheet: Sheet, named: Iterable[str | None]) -> pd.DataFrame:
         if column not in taken and not PATIENT_LIKE.fullmatch(column) and not _BOOKKEEPING.fullmatch(column)
     ]
     features = read_numbers(sheet, candidates) if candidates else pd.DataFrame()
-    if len(features) > 5:
-        features = features.loc[:, ~(np.diff(features.to_numpy(), axis=0) == 1).all(axis=0)]  # row numbers
+    if len(features) > 8:  # whole numbers that only rise are row numbers, which give the class away in a sorted table
+        values = features.to_numpy()
+        features = features.loc[:, ~((np.diff(values, axis=0) > 0).all(axis=0) & (values % 1 == 0).all(axis=0))]
     if features.columns.empty:
         raise InputError(f"{sheet.path} has no columns of numbers. If it lists images, name it in data.manifest.")
     return features

@@ -11,6 +11,7 @@ from radloom.features.settings import Settings
 from radloom.volume import Box, Volume, bounding_box, box_size, whole, widened
 
 ITK_TOLERANCE = 1e-6
+MAX_VOXELS = 500_000_000
 
 
 def normalise(image: Volume, settings: Settings) -> Volume:
@@ -129,6 +130,10 @@ def _resample(
     high = np.minimum(np.ceil((stop - 0.5) * ratio + settings.padDistance), np.ceil(region.array.shape * ratio) - 1)
     first_voxel = 0.5 * (spacing - region.spacing) / region.spacing + low / ratio
 
+    if (voxels := (high - low + 1).prod()) > MAX_VOXELS:
+        raise InputError(
+            f"resampling would make {voxels:,.0f} voxels; the limit is {MAX_VOXELS:,}. Use a wider spacing."
+        )
     mask = region.to_itk()
     resampler = sitk.ResampleImageFilter()
     resampler.SetSize((high - low + 1).astype(int)[::-1].tolist())
@@ -137,7 +142,12 @@ def _resample(
     resampler.SetOutputOrigin(mask.TransformContinuousIndexToPhysicalPoint(first_voxel[::-1].tolist()))
     named = isinstance(settings.interpolator, str)
     resampler.SetInterpolator(getattr(sitk, str(settings.interpolator)) if named else settings.interpolator)
-    resampled = resampler.Execute(image.to_itk())
+    try:
+        resampled = resampler.Execute(image.to_itk())
+    except RuntimeError:
+        raise InputError(
+            f"ITK cannot resample with the interpolator {settings.interpolator}. Use sitkBSpline."
+        ) from None
     return Volume.from_itk(resampled), _nearest_neighbour(region, resampled)
 
 

@@ -69,15 +69,18 @@ class Preset:
     def sections(self, spacing: np.ndarray) -> dict[str, Any]:
         """The PyRadiomics parameters for a standardised image of this spacing."""
         setting: dict[str, Any] = dict(BINNING[self.modality])
+        across = int(np.round(spacing, 3).argmax())
         if self.spacing:
             wanted = [self.spacing] * len(spacing) if isinstance(self.spacing, float | int) else list(self.spacing)
+            if self.in_plane and len(wanted) == len(spacing) == 3:  # the last value is for the slices, however they lie
+                wanted.insert(2 - across, wanted.pop())
             finest = min(size for size in (*wanted, *spacing) if size)
             context = _SIGMAS_OF_CONTEXT * max(self.log_sigmas, default=0) / finest
             # PyRadiomics pads from the centre of the region's last voxel, which can be several new voxels thick.
             pad = int(np.ceil(max(context, _WAVELET_REACH) + round(max(spacing) / finest / 2, 3)))
             setting |= {"resampledPixelSpacing": wanted, "padDistance": pad}
         if self.in_plane and len(spacing) == 3:
-            setting |= {"force2D": True, "force2Ddimension": int(np.round(spacing, 3).argmax())}
+            setting |= {"force2D": True, "force2Ddimension": across}
         image_types: dict[str, Any] = {"Original": {}}
         if self.log_sigmas:
             image_types["LoG"] = {"sigma": list(self.log_sigmas)}

@@ -7,6 +7,7 @@ from radloom.features.jit import summing_kernel
 from radloom.volume import Box, Volume, whole
 
 _FOREGROUND_FRACTION = 1 / 3
+_ARTEFACT_FACTOR = 20
 
 
 class StandardImage:
@@ -49,18 +50,22 @@ def _content_box(values: np.ndarray) -> Box:
 
 
 def _foreground_statistics(values: np.ndarray) -> tuple[float, float]:
-    """Mean and standard deviation of the voxels brighter than a third of their own mean.
+    """Mean and standard deviation of the voxels between a third and twenty times their own mean.
 
     That threshold is a fixed point which only the foreground enters, so it does not depend on how much air
     there is, as the image's mean or Otsu's threshold do.
     """
     flat = np.nan_to_num(np.ascontiguousarray(values, np.float32).ravel(), posinf=0, neginf=0)
-    count, magnitudes, _, squares = _sums_above(flat, 0.0)
-    if count == 0:
+    sample = np.abs(flat[flat != 0][:: len(flat) // 100_000 | 1], dtype=np.float64)
+    if not len(sample):
         return 0.0, 1.0
-    level = squares / magnitudes  # a mean weighted by brightness: a start that air hardly lowers
+    # A geometric mean weighted by brightness: a start that air hardly lowers, nor a hot voxel raises.
+    level = float(np.exp(np.average(np.log(sample), weights=sample)))
     for _ in range(100):
-        count, magnitudes, total, squares = _sums_above(flat, level * _FOREGROUND_FRACTION)
+        count, magnitudes, total, squares = _sums_between(flat, level * _FOREGROUND_FRACTION, level * _ARTEFACT_FACTOR)
+        if count == 0:  # the start fell into a gap between tissue and artefacts
+            level /= 2
+            continue
         if level == (level := magnitudes / count):
             break
     mean = total / count
@@ -69,12 +74,12 @@ def _foreground_statistics(values: np.ndarray) -> tuple[float, float]:
 
 
 @summing_kernel
-def _sums_above(values: np.ndarray, threshold: float) -> tuple[float, float, float, float]:
+def _sums_between(values: np.ndarray, low: float, high: float) -> tuple[float, float, float, float]:
     count = magnitudes = total = squares = 0.0
     for i in range(len(values)):
-        above = abs(values[i]) > threshold
-        value = np.float64(values[i]) if above else 0.0
-        count += above
+        within = (abs(values[i]) > low) & (abs(values[i]) < high)
+        value = np.float64(values[i]) if within else 0.0
+        count += within
         magnitudes += abs(value)
         total += value
         squares += value * value

@@ -72,13 +72,15 @@ class PairObjective:
         return self._mean(torch.where(same > 0, distances, (MARGIN - distances).relu()).square(), same, weights)
 
     def _triplet_loss(self, code: Tensor, batch: Batch) -> Tensor:
-        """Every anchor and positive, against the anchor's nearest negative if mining, else a random one."""
+        """Every anchor and positive, against a random negative: if mining, one of the anchor's nearer half."""
         distances = _length(code[:, :, None] - code[:, None])
         same, weights = batch.targets @ batch.targets.mT, batch.weights @ batch.weights.mT
         negative = (same == 0) & (weights > 0)
         rows = torch.arange(same.shape[1], device=same.device)
-        rank = distances.detach() if self.negative_mining else (rows - rows[:, None]) % len(rows)  # rows are shuffled
-        chosen = torch.where(negative, rank, torch.inf).argmin(-1, keepdim=True)
+        if self.negative_mining:  # the very nearest negative would make all codes collapse to a point
+            negative &= distances <= torch.where(negative, distances.detach(), torch.nan).nanmedian(-1, keepdim=True)[0]
+        following = (rows - rows[:, None]) % len(rows)  # rows are shuffled, so the next negative is a random one
+        chosen = torch.where(negative, following, len(rows)).argmin(-1, keepdim=True)
         weights = weights * same * (rows != rows[:, None]) * negative.any(-1, keepdim=True)
         losses = (distances - distances.gather(-1, chosen) + MARGIN).relu()
         return (losses * weights).sum((1, 2)) / weights.sum((1, 2)).clamp(min=1e-30)

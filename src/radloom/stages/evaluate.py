@@ -1,6 +1,8 @@
 """evaluate: metrics, figures and the report, from the models' predictions. It fits nothing."""
 
 import json
+import os
+import shutil
 from collections.abc import Collection, Mapping
 from typing import Any
 
@@ -59,6 +61,9 @@ def trained_models(listed: Collection[str], results: Results) -> list[str]:
     """The models of the parameters, and the kinds that were trained with `--model` without being among them."""
     folders = sorted(path.name for path in results.models.glob("*") if results.model_record(path.name).is_file())
     extras = [name for name in folders if not read_record(results.model_record(name), "train")["listed"]]
+    if "DVC_ROOT" in os.environ:  # DVC keeps a dropped model in its cache, and would count its folder as an input
+        for name in set(folders) - {*listed, *extras}:
+            shutil.rmtree(results.models / name)
     return list(dict.fromkeys([*listed, *extras]))
 
 

@@ -41,6 +41,7 @@ def extract(sources: Sources, params: Extract, results: Results, jobs: int) -> N
     write_bytes(results.recurrence_plots, json.dumps(plots).encode() + b"\n")  # indented, each number would be a line
     digests = {
         "data_digest": digest(file_digest(data.sheet), file_digests),
+        "sheet_digest": file_digest(data.sheet),
         "features_digest": file_digest(results.features),
     }
     write_json(results.extract_record, digests | settings)

@@ -15,9 +15,10 @@ from ruamel.yaml import YAML
 from radloom.cohort.manifest import file_columns
 from radloom.cohort.sheets import read_sheet
 from radloom.errors import InputError
-from radloom.params import Params, assign, load_params
-from radloom.stages.files import write_bytes
+from radloom.params import Data, Params, assign, load_params
+from radloom.stages.files import Results, write_bytes
 from radloom.stages.progress import say
+from radloom.stages.sources import Sources
 from radloom.stages.stamps import STAMPS, write_stamps
 from radloom.stamp import PACKAGE
 
@@ -33,6 +34,12 @@ def init(folder: Path, assignments: Sequence[str], demo: bool, jobs: int) -> Non
     """Never writes over a file of the user's. Run again, it adopts new data and the installed code."""
     folder.mkdir(parents=True, exist_ok=True)
     with chdir(folder):
+        if (
+            not Path("dvc.yaml").exists()
+            and any(Path("results").glob("*"))
+            and not Results(Path("results")).cache.exists()
+        ):
+            raise InputError(f"{folder / 'results'} holds other files, and DVC would replace them. Move them first.")
         if not Path("params.yaml").exists():
             _write_params(assignments, demo)
         elif assignments or demo:
@@ -40,26 +47,33 @@ def init(folder: Path, assignments: Sequence[str], demo: bool, jobs: int) -> Non
                 f"{folder / 'params.yaml'} exists, and init leaves it alone. Edit it, or name a new folder."
             )
         data = load_params().data
-        if (
-            data.root is None
-            or not data.root.absolute().is_relative_to(Path.cwd())
-            or data.root.parts[:1] in ((), ("..",))
-        ):
-            raise InputError("data.root must be a folder inside the study, such as `data`. Set it in params.yaml.")
-        data.root.mkdir(parents=True, exist_ok=True)
+        root = _checked_root(data)
+        root.mkdir(parents=True, exist_ok=True)
         if demo:
             from radloom.stages.demo import write_demo
 
-            write_demo(data.root, jobs)
+            write_demo(root, jobs)
         if not Path("dvc.yaml").exists():
             pipeline = _template("dvc.yaml").replace("code: src/radloom", f"code: {STAMPS.as_posix()}")
             write_bytes(Path("dvc.yaml"), pipeline.encode())
         write_stamps(Path())
         _ignore_outputs()
-        _version(data.root)
-    if not data.sheet.is_absolute() and not (folder / data.sheet).exists():
-        say(f"Put the scans and their sheet in {folder / data.root}, and name the sheet in params.yaml.")
-    say(f"The study is set up. Check the data section of {folder / 'params.yaml'}, then run there:  dvc repro")
+        _version(root)
+        try:
+            say(f"The study is set up, with {len(Sources(data).labels):,} cases.")
+        except InputError as error:
+            say(f"The study is set up, but cannot run yet. {error}")
+    say(f"Check the data section of {folder / 'params.yaml'}, then run there:  dvc repro")
+
+
+def _checked_root(data: Data) -> Path:
+    if data.root is None or Path.cwd().resolve() not in data.root.resolve().parents:
+        raise InputError("data.root must be a folder inside the study, such as `data`, and not a link to another.")
+    if not data.sheet.parent.resolve().is_relative_to(data.root.resolve()):
+        raise InputError(
+            f"{data.sheet} lies outside data.root ({data.root}), which is what DVC versions. Move it there."
+        )
+    return data.root
 
 
 def _template(name: str) -> str:
@@ -78,7 +92,7 @@ def _write_params(assignments: Sequence[str], demo: bool) -> None:
             Params.parse({"data": given.get("data")}, "--set").data.model_dump(exclude_unset=True)
         )
     assign(values, assignments)
-    Params.parse(values, "--set")
+    _checked_root(Params.parse(values, "--set").data)
     text = io.StringIO()
     yaml.dump(values, text)
     write_bytes(Path("params.yaml"), text.getvalue().encode())
@@ -120,7 +134,10 @@ def _version(root: Path) -> None:
     try:
         if not Path(".dvc").is_dir():
             in_git = git("rev-parse", "--git-dir") or git("init")
-            Repo.init(no_scm=not in_git, subdir=in_git and not Path(".git").exists()).close()
+            nested = in_git and not Path(".git").exists()
+            Repo.init(no_scm=not in_git, subdir=nested).close()
+            if nested:
+                say("The study lies inside another git repository, and its commits will go there.")
         with Repo() as repo:
             with repo.config.edit() as config:
                 config["core"].update(analytics=False, check_update=False)

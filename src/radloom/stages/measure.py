@@ -9,11 +9,12 @@ from importlib.metadata import packages_distributions, version
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
 import SimpleITK as sitk
 
-from radloom.cohort.images import as_greyscale, read_volume
+from radloom.cohort.images import as_greyscale, check_known, read_volume, unknown_voxels
 from radloom.cohort.manifest import Case, Pairing
-from radloom.cohort.regions import place_on, select_region
+from radloom.cohort.regions import place_on, refuse_swapped, select_region
 from radloom.errors import InputError, UnusableRegionError
 from radloom.features.engine import NativeEngine
 from radloom.features.methods import Engine, Method, ParameterFile, Result_co
@@ -98,6 +99,8 @@ def _measure(case: Case, plan: Plan, engine: Engine[Result_co]) -> dict[Pairing,
             continue
         with _blaming("image", case.images[name]):
             image = as_greyscale(read_volume(case.images[name]))
+            if (unknown := unknown_voxels(case.images[name], image)) is not None:
+                image = image.holding(np.where(unknown, 0, image.array))  # as air; in a region they are refused
             measure = method.on(image, engine)
         for pairing in pairings:
             if (path := case.masks.get(pairing.mask)) is None:
@@ -106,10 +109,12 @@ def _measure(case: Case, plan: Plan, engine: Engine[Result_co]) -> dict[Pairing,
             with _blaming("mask", path):
                 if path not in masks:
                     masks[path] = as_greyscale(read_volume(path), _setting(method, "label_channel"))
+                refuse_swapped(image, masks[path])
                 if (key := (path, pairing.labels)) not in regions:
                     regions[key] = select_region(masks[path], pairing.labels)
                 region = _placed(regions[key], image, method)
             with _blaming(f"region {pairing.region} on image", case.images[name]):
+                check_known(unknown, region)
                 try:
                     outcomes[pairing] = measure(region) if region.array.any() else "the mask lacks this region"
                 except UnusableRegionError as error:

@@ -16,7 +16,7 @@ from radloom.stages.files import Results, read_record
 from radloom.stages.progress import say
 from radloom.stages.sources import Sources
 from radloom.stages.study import Split, Study, splits_of
-from radloom.stamp import digest
+from radloom.stamp import digest, file_digest
 
 
 def check_labels(sources: Sources, cv: CrossValidation) -> None:
@@ -29,8 +29,8 @@ def check_labels(sources: Sources, cv: CrossValidation) -> None:
 def preprocess(sources: Sources, cv: CrossValidation, prepare: Prepare, results: Results, jobs: int) -> None:
     extraction = read_record(results.extract_record, "extract")
     table, data, cases = pd.read_parquet(results.features), sources.data, sources.labels
-    if table.iloc[:, 0].tolist() != cases["id"].tolist():
-        raise InputError(f"{results.features} holds other cases than {data.sheet}. Run `radloom extract` again.")
+    if extraction["sheet_digest"] != file_digest(data.sheet) or table.iloc[:, 0].tolist() != cases["id"].tolist():
+        raise InputError(f"{results.features} is not from {data.sheet} as it is now. Run `radloom extract` again.")
     # `extract` may have run before these columns were named.
     named = [sources.sheet.find(name) for name in (data.target, data.patient, data.site) if name]
     features = table.iloc[:, 1:].drop(columns=named, errors="ignore")

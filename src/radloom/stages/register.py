@@ -11,7 +11,7 @@ from radloom.stages.files import Results, read_record, write_json
 from radloom.stages.progress import say
 from radloom.stamp import digest
 from radloom.tracking import LOCAL_STORE, tracking_uri
-from radloom.tracking.runs import Run, log_study
+from radloom.tracking.runs import UNCOMMITTED_TAG, Run, log_study
 
 
 def register(params: Tracking, results: Results) -> None:
@@ -19,11 +19,13 @@ def register(params: Tracking, results: Results) -> None:
     study = read_record(results.preprocess_record, "preprocess")
     evaluation = read_record(results.evaluate_record, "evaluate")
     metrics = read_record(results.metrics, "evaluate")
-    if evaluation["study"] != study["digest"] or study["features_digest"] != extraction.pop("features_digest"):
+    if evaluation["study"] != study["digest"] or study["features_digest"] != extraction["features_digest"]:
         raise InputError(f"The stages in {results.folder} ran on different data. Run them again: radloom run")
 
-    data_digest = digest(extraction.pop("data_digest"), study["labels_digest"])
-    settings = {section: study[section] for section in ("data", "cv", "prepare")} | extraction
+    data_digest = digest(extraction["data_digest"], study["labels_digest"])
+    settings = {section: study[section] for section in ("data", "cv", "prepare")} | {
+        key: value for key, value in extraction.items() if not key.endswith("_digest")
+    }
     children = [
         Run(
             name,
@@ -59,4 +61,4 @@ def _commit_tags() -> dict[str, str]:
     if not shutil.which("git") or not (commit := git("rev-parse", "HEAD")):
         return {}
     edited = git("status", "--porcelain", "--untracked-files=no", "--", ":/", ":!dvc.lock")
-    return {"mlflow.source.git.commit": commit, "radloom.uncommitted_changes": str(bool(edited)).lower()}
+    return {"mlflow.source.git.commit": commit, UNCOMMITTED_TAG: str(bool(edited)).lower()}

@@ -42,11 +42,12 @@ class Sources:
         """DVC watches only `data.root`, so under DVC a change to any other file would go unnoticed."""
         if "DVC_ROOT" not in os.environ or self.data.root is None:
             return
+        root = self.data.root.resolve()
         for path in paths:
-            if not Path(os.path.normpath(path.absolute())).is_relative_to(os.path.normpath(self.data.root.absolute())):
+            if not path.parent.resolve().is_relative_to(root):  # DVC follows a link to a file, but not to a folder
                 raise InputError(
-                    f"{path} lies outside data.root ({self.data.root}), so DVC would not notice when it changes. "
-                    "Move it there, or use `radloom run`."
+                    f"{path} lies outside data.root ({self.data.root}), or in a linked folder, so DVC would not notice "
+                    "when it changes. Move it there, or use `radloom run`."
                 )
 
     def _read(self, path: Path) -> Sheet:

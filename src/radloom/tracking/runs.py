@@ -8,13 +8,15 @@ from pathlib import Path
 from typing import Any
 
 from mlflow import MlflowClient
-from mlflow.entities import Metric, Param
+from mlflow.entities import Metric, Param, RunTag
 from mlflow.exceptions import MlflowException
 from sqlalchemy.exc import SQLAlchemyError
 
 from radloom.errors import InputError
-from radloom.tracking import tracking_uri
+from radloom.tracking import LOCAL_STORE, tracking_uri
+from radloom.tracking.local_store import follow_moved_store
 
+UNCOMMITTED_TAG = "radloom.uncommitted_changes"
 _DIGEST_TAG = "radloom.study_digest"
 
 
@@ -33,11 +35,20 @@ def log_study(study: Run, experiment: str, digest: str, tags: Mapping[str, str])
     """The id of the parent run, and whether it is new. A study is logged once for each `digest`."""
     try:
         client = MlflowClient(tracking_uri())
+        if tracking_uri() == LOCAL_STORE:
+            follow_moved_store()
         found = client.get_experiment_by_name(experiment)
+        if found and found.lifecycle_stage == "deleted":
+            raise InputError(f"The MLflow experiment {experiment} is deleted. Restore it, or set tracking.experiment.")
         experiment_id = found.experiment_id if found else client.create_experiment(experiment)
-        for earlier in client.search_runs([experiment_id], f"tags.`{_DIGEST_TAG}` = '{digest}'"):
-            if "mlflow.parentRunId" not in earlier.data.tags and earlier.info.status == "FINISHED":
-                return earlier.info.run_id, False
+        earlier = client.search_runs([experiment_id], f"tags.`{_DIGEST_TAG}` = '{digest}'")
+        for parent in earlier:
+            if "mlflow.parentRunId" not in parent.data.tags and parent.info.status == "FINISHED":
+                # A study is often run first and committed afterwards.
+                if parent.data.tags.get(UNCOMMITTED_TAG) != "false":
+                    for run in earlier:
+                        client.log_batch(run.info.run_id, tags=[RunTag(*tag) for tag in tags.items()])
+                return parent.info.run_id, False
         return _log(client, experiment_id, study, {**tags, _DIGEST_TAG: digest}), True
     except (MlflowException, SQLAlchemyError, OSError) as error:
         raise InputError(

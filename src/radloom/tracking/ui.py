@@ -5,10 +5,12 @@ import subprocess
 import sys
 
 from radloom.tracking import LOCAL_STORE
+from radloom.tracking.local_store import follow_moved_store
 
 
 def serve_ui(port: int) -> int:
     """One worker and no job runner: MLflow's defaults start 16 processes and take 3 GB."""
+    follow_moved_store()
     command = [
         "server",
         "--backend-store-uri",
