@@ -18,7 +18,7 @@ def tables():
     for path in sorted(_folder().glob("*.csv.gz")):
         table = pd.read_csv(path)
         X = table.drop(columns=["ID", "Target"]).to_numpy(float)
-        yield path.name.removesuffix(".csv.gz"), X, table["Target"].to_numpy()
+        yield path.name.removesuffix(".csv.gz"), X, table["Target"].to_numpy(int)
 
 
 def folds(y, repeat):

@@ -1,8 +1,112 @@
+import numpy as np
+import pytest
+from scipy.special import expit
+from sklearn.feature_selection import f_classif
+from sklearn.linear_model import Ridge
+from sklearn.metrics import log_loss, roc_auc_score
+from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from radloom.models.auto import AutoClassifier
+from radloom.models.kernel_ridge import CosineRidge, GaussianRidge, redundancy, relevance
 
 
 @parametrize_with_checks([AutoClassifier()])
 def test_scikit_learn_contract(estimator, check):
     check(estimator)
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)
+
+
+def test_every_class_is_found_among_noise_and_holes(rng):
+    y = rng.choice(4, 1150, p=[0.5, 0.25, 0.15, 0.1])
+    X = rng.normal(size=(len(y), 300))
+    X[:, :12] += 2 * np.repeat(np.eye(4)[y], 3, axis=1)
+    X[rng.random(X.shape) < 0.05] = np.nan
+    found = AutoClassifier().fit(X[:150], y[:150]).predict_proba(X[150:])
+    assert roc_auc_score(np.eye(4)[y[150:]], found, average=None).min() > 0.95
+    np.testing.assert_allclose(found.mean(axis=0), np.bincount(y[150:]) / 1000, atol=0.05)
+
+
+def test_a_missing_region_can_tell_the_class(rng):
+    X, y = rng.normal(size=(300, 40)), np.arange(300) % 2
+    X[y == 1, 30:] = np.nan
+    assert AutoClassifier().fit(X[:60], y[:60]).score(X[60:], y[60:]) > 0.95
+
+
+def test_one_column_with_the_class_in_its_middle(rng):
+    X = rng.normal(size=(600, 1))
+    y = np.abs(X[:, 0]) < 0.7
+    assert AutoClassifier().fit(X[:100], y[:100]).score(X[100:], y[100:]) > 0.9
+
+
+@pytest.mark.parametrize("strength", [0.7, 3.0])
+def test_probabilities_are_calibrated(rng, strength):
+    factors = rng.normal(size=(5600, 5))
+    X = np.repeat(factors, 8, axis=1) + 0.5 * rng.normal(size=(5600, 40))
+    truth = expit(strength * factors[:, 0] - 1)
+    y = rng.random(5600) < truth
+    found = AutoClassifier().fit(X[:600], y[:600]).predict_proba(X[600:])[:, 1]
+    for fifth in np.array_split(np.argsort(found), 5):
+        assert found[fifth].mean() == pytest.approx(truth[600:][fifth].mean(), abs=0.07)
+
+
+def test_noise_gives_chance_and_little_confidence(rng):
+    X, y = rng.normal(size=(2200, 500)), rng.random(2200) < 0.3
+    found = AutoClassifier().fit(X[:200], y[:200]).predict_proba(X[200:])[:, 1]
+    assert roc_auc_score(y[200:], found) == pytest.approx(0.5, abs=0.05)
+    assert log_loss(y[200:], found) < log_loss(y[200:], np.full(2000, 0.3)) + 0.05
+
+
+def test_near_duplicate_rows_give_no_confidence(rng):
+    patients = np.repeat(np.arange(60), 8)
+    X, y = rng.normal(size=(60, 50))[patients] + 0.05 * rng.normal(size=(480, 50)), patients % 2
+    new = rng.normal(size=(500, 50))
+    grouped, ungrouped = (AutoClassifier().fit(X, y, groups).predict_proba(new) for groups in (patients, None))
+    assert grouped.max(axis=1).mean() < 0.65 < ungrouped.max(axis=1).mean()
+
+
+@pytest.mark.parametrize("patients", [None, [0] * 15, [0] * 7 + [1] * 8])
+def test_tiny_cohorts_and_a_class_of_one(rng, patients):
+    X, y = rng.normal(size=(15, 2000)), [0] * 7 + [1] * 7 + [2]
+    found = AutoClassifier().fit(X, y, patients).predict_proba(rng.normal(size=(50, 2000)))
+    assert 0.001 < found.min() < found.max() < 0.9
+
+
+@pytest.mark.parametrize(("class_weight", "share"), [(None, 0.2), ("balanced", 0.5), ({"rare": 12}, 0.75)])
+def test_class_weights_set_the_prior(class_weight, share):
+    X, y = np.zeros((100, 2)), ["common"] * 80 + ["rare"] * 20
+    patients = np.r_[np.arange(80) // 4, 20 + np.arange(20)]
+    found = AutoClassifier(class_weight=class_weight).fit(X, y, patients).predict_proba(X[:1])
+    assert found[0, 1] == pytest.approx(share, abs=0.001)
+
+
+def test_the_seed_alone_decides(rng):
+    X, y = rng.normal(size=(40, 20)), np.arange(40) % 2
+    first, again, other = (AutoClassifier(random_state=seed).fit(X, y).predict_proba(X) for seed in (0, 0, 1))
+    assert np.array_equal(first, again)
+    assert not np.array_equal(first, other)
+
+
+@pytest.mark.parametrize("columns", [8, 60])
+def test_feature_weights_equal_their_definitions(rng, columns):
+    X, y = rng.normal(size=(30, 5)) @ rng.normal(size=(5, columns)), (np.arange(30) % 3 == 0).astype(int)
+    X, weights, F = X - X.mean(axis=0), np.ones(30), f_classif(X, y)[0]
+    np.testing.assert_allclose(relevance(X, y, weights), 2 * F / F.sum(), atol=1e-6)
+    np.testing.assert_allclose(redundancy(X, weights), (np.corrcoef(X.T) ** 2).sum(axis=0), rtol=1e-5)
+
+
+def test_the_members_equal_scikit_learns_ridge(rng):
+    X, targets, weights = rng.normal(size=(30, 50)), rng.normal(size=(30, 3)), rng.uniform(0.2, 1, 30)
+    X -= np.average(X, axis=0, weights=weights)
+    cosine, gaussian = (member.fit(X, targets, weights, rng.random(50)) for member in (CosineRidge, GaussianRidge))
+    scaled = X * cosine.scale
+    directions = scaled / np.sqrt((scaled**2).sum(axis=1, keepdims=True) + 0.1)
+    kernel_root = np.linalg.cholesky(rbf_kernel(X * gaussian.scale, gamma=1))
+    for member, features, penalty in ((cosine, directions, 1.0), (gaussian, kernel_root, 0.1)):
+        variance = np.trace(np.cov(features.T, aweights=weights, ddof=0))
+        expected = Ridge(penalty * variance).fit(features, targets, weights).predict(features)
+        np.testing.assert_allclose(member.predict(X), expected, atol=1e-5)

@@ -1,18 +1,56 @@
-"""The model that needs no tuning: kernel ridge regressions on softly selected features, calibrated."""
+"""The model that needs no tuning: a calibrated blend of three kernel ridge regressions and extra trees."""
+
+from typing import NamedTuple, Self
 
 import numpy as np
-from scipy.optimize import minimize_scalar
+from scipy.optimize import minimize
 from scipy.special import log_softmax, softmax
+from sklearn.ensemble import ExtraTreesRegressor
 
 from radloom.models.base import Classifier, ClassWeight, Dataset, generator, patients_of
-from radloom.models.network import Task
+from radloom.models.kernel_ridge import CosineRidge, GaussianRidge, redundancy, relevance
 from radloom.models.preparation import Imputation, Scaling
 
 _FOLDS = 5
+_TREES = 300  # the inner folds share as many again
+
+# What is believed before the data speak. A small cohort moves it little: its own estimates are mostly noise.
+_VOTES = np.array([1.0, 1.0, 1.0, 2.0, 0.5])  # a Dirichlet prior on the shares of the members
+_TEMPERATURE, _TEMPERATURE_SD = 1.4, 0.3  # 1 / the spread of the log-odds; 1.4 goes with an AUC near 0.7
+
+
+class Members(NamedTuple):
+    centre: np.ndarray
+    models: list[CosineRidge | GaussianRidge | ExtraTreesRegressor]
+
+    @classmethod
+    def fit(
+        cls, inputs: np.ndarray, labels: np.ndarray, weights: np.ndarray, codes: np.ndarray, trees: int, seed: int
+    ) -> Self:
+        """Each member regresses the `codes` [class, class] of the rows' classes."""
+        centre = np.einsum("i,ij->j", weights / weights.sum(), inputs).astype(np.float32)
+        inputs, targets = inputs - centre, codes[labels] - np.average(codes[labels], axis=0, weights=weights)
+        flat, soft, sharp = (relevance(inputs, labels, weights, power) for power in (0, 1, 2))
+        forest = ExtraTreesRegressor(trees, min_samples_leaf=2, max_features="sqrt", random_state=seed)
+        models = [
+            *(CosineRidge.fit(inputs, targets, weights, each) for each in (flat, soft, sharp)),
+            # Distances would otherwise measure little but the largest family of correlated features.
+            GaussianRidge.fit(inputs, targets, weights, soft / redundancy(inputs, weights)),
+            forest.fit(inputs, targets, weights),
+        ]
+        return cls(centre, models)
+
+    def scores(self, inputs: np.ndarray) -> np.ndarray:
+        """[row, class, member]. In float64, so a row's result does not depend on its batch."""
+        centred = (inputs - self.centre).astype(np.float64)
+        return np.stack([model.predict(centred) for model in self.models], axis=-1)
 
 
 class AutoClassifier(Classifier):
-    """The mean of a linear and a Gaussian kernel ridge regression, calibrated on held-out patients."""
+    """Blends regularised models of different kinds, and calibrates the blend on patients that they did not see.
+
+    A patient counts once, however many rows they have. `class_weight` multiplies the odds of the classes.
+    """
 
     def __init__(
         self,
@@ -27,39 +65,64 @@ class AutoClassifier(Classifier):
         self.imputation = imputation
         self.random_state = random_state
 
-    def _plan(self, data: Dataset) -> list[Task]:
-        inputs, labels, weights = self._prepare(data)
-        self.inputs_, self.targets_ = inputs.astype(np.float64), np.eye(len(self.classes_))[labels]
+    def _fit(self, data: Dataset) -> None:
+        inputs, labels, class_weights = self._prepare(data)
         patients = np.unique(patients_of(data, len(inputs)), return_inverse=True)[1]
-        folds = generator(self.random_state).permutation(patients.max() + 1)[patients] % _FOLDS
-        scores = np.zeros_like(self.targets_)
-        for fold in range(folds.max() + 1 if folds.any() else 0):
-            held = folds == fold
-            scores[held] = _scores(self.inputs_[~held], self.targets_[~held], self.inputs_[held])
-        prior = np.log(self.targets_.mean(axis=0))
+        weights, rng = _patient_weights(patients, labels), generator(self.random_state)
+        prevalence = np.bincount(labels) / len(labels)
+        codes = np.diag(1 / np.sqrt(prevalence * (1 - prevalence)))  # so a rare class's score varies as much as any
 
-        def loss(log_slope: float) -> float:
-            likelihood = log_softmax(prior + np.exp(log_slope) * scores, axis=1) * self.targets_
-            return (log_slope - 0.5) ** 2 - (likelihood.sum(axis=1) / np.bincount(patients)[patients]).sum()
+        def members(rows: np.ndarray, trees: int) -> Members:
+            return Members.fit(inputs[rows], labels[rows], weights[rows], codes, trees, int(rng.integers(2**31)))
 
-        self.slope_ = np.exp(minimize_scalar(loss, bounds=(-5, 5)).x)
-        self.intercepts_ = np.log(weights @ self.targets_ + 1e-12)
-        return []
+        folds = _inner_folds(patients, labels, rng)
+        scores = np.zeros((len(inputs), len(codes), len(_VOTES)))
+        for fold in np.unique(folds) if folds.any() else ():  # a lone patient cannot be held out
+            scores[folds == fold] = members(folds != fold, _TREES // _FOLDS).scores(inputs[folds == fold])
+        self.members_ = members(np.arange(len(inputs)), _TREES)
+        self.blend_, intercepts = _calibrate(scores, labels, weights)
+        odds = np.bincount(labels, class_weights) / np.bincount(labels)
+        self.intercepts_ = intercepts + np.log(np.maximum(odds, np.finfo(float).tiny))
 
     def _probabilities(self, prepared: np.ndarray) -> np.ndarray:
-        return softmax(self.intercepts_ + self.slope_ * _scores(self.inputs_, self.targets_, prepared), axis=1)
+        return softmax(self.members_.scores(prepared) @ self.blend_ + self.intercepts_, axis=1)
 
 
-def _scores(inputs: np.ndarray, targets: np.ndarray, new: np.ndarray) -> np.ndarray:
-    centre = inputs.mean(axis=0)
-    inputs, new, counts = inputs - centre, new - centre, np.maximum(targets.sum(axis=0), 1)
-    between = (1 / counts) @ (targets.T @ inputs) ** 2
-    relevance = between / ((inputs**2).sum(axis=0) - 0.99 * between + 1e-12)
-    relevance /= relevance @ inputs.var(axis=0) + 1e-12
-    a, b = (x * np.sqrt(relevance / ((x**2) @ relevance + 0.25)[:, None]) for x in (inputs, new))
+def _patient_weights(patients: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """Weights that sum to the number of patients, and leave each class its share of the rows."""
+    weights = 1 / np.bincount(patients)[patients]
+    return weights * (np.bincount(labels) / np.bincount(labels, weights))[labels] * weights.mean()
 
-    def kernel(x: np.ndarray) -> np.ndarray:
-        products = x @ a.T
-        return products + np.exp(2 * products - (x**2).sum(axis=1)[:, None] - (a**2).sum(axis=1))
 
-    return kernel(b) @ np.linalg.solve(kernel(a) + 2 * np.eye(len(a)), targets - targets.mean(axis=0))
+def _inner_folds(patients: np.ndarray, labels: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Deals the patients out class by class. Unlike scikit-learn's splitters, it takes classes of any size."""
+    first_rows = np.unique(patients, return_index=True)[1]
+    order = np.lexsort((rng.random(len(first_rows)), labels[first_rows]))
+    return np.argsort(order)[patients] % _FOLDS
+
+
+def _calibrate(scores: np.ndarray, labels: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The most probable factors of the members and intercepts of the classes, given held-out scores.
+
+    The factors are positive, so noise can flatten the probabilities but never turn their order round.
+    """
+    members, truth = scores.shape[2], np.eye(scores.shape[1])[labels] * weights[:, None]
+    # The typical difference between two classes' scores. The floor is for members that have nothing to say.
+    spreads = np.maximum(np.sqrt(2 * np.average(scores.var(axis=1, ddof=1), axis=0, weights=weights)), 0.05)
+    scores = scores / spreads
+
+    def loss(parameters: np.ndarray) -> tuple[float, np.ndarray]:
+        factors = np.exp(parameters[:members])
+        temperature = 1 / factors.sum()
+        shares, surprise = factors * temperature, (temperature - _TEMPERATURE) / _TEMPERATURE_SD
+        logs = log_softmax(scores @ factors + parameters[members:], axis=1)
+        errors = np.exp(logs) * weights[:, None] - truth
+        # The logarithm of the temperature keeps the factors finite where the classes are separable.
+        value = -(truth * logs).sum() - _VOTES @ np.log(shares) + surprise**2 / 2 - np.log(temperature)
+        of_prior = shares * (_VOTES.sum() + 1 - surprise * temperature / _TEMPERATURE_SD) - _VOTES
+        return value, np.r_[factors * np.tensordot(errors, scores) + of_prior, errors.sum(axis=0)]
+
+    start = np.log(np.r_[_VOTES / _VOTES.sum() / _TEMPERATURE, truth.sum(axis=0)])
+    bounds = [(-20, 20)] * members + [(None, None)] * truth.shape[1]
+    best = minimize(loss, start, jac=True, method="L-BFGS-B", bounds=bounds).x
+    return np.exp(best[:members]) / spreads, best[members:]

@@ -1,0 +1,107 @@
+"""Kernel ridge regressions on softly selected features: the members of `auto`. A fitted one is only arrays.
+
+`inputs` and `targets` [row, class] must be centred, and a row's weight says how much of a patient it counts for.
+"""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+from scipy.linalg import cho_factor, cho_solve
+
+_TINY = 1e-12
+_SHORT = 0.1  # of the mean squared length; shorter rows keep their length, else one feature would shrink to its sign
+
+
+class CosineRidge(NamedTuple):
+    """Linear in the direction of a row, so a patient who is extreme in every feature weighs no more than another."""
+
+    scale: np.ndarray
+    coefficients: np.ndarray  # [column, class]
+    intercepts: np.ndarray
+
+    @classmethod
+    def fit(cls, inputs: np.ndarray, targets: np.ndarray, weights: np.ndarray, relevance: np.ndarray) -> Self:
+        scale = _scale(inputs, weights, relevance)
+        directions = _directions(inputs * scale)
+        dual, intercepts = _solve(directions @ directions.T, targets, weights, penalty=1.0)
+        return cls(scale, directions.T @ dual.astype(np.float32), intercepts)
+
+    def predict(self, inputs: np.ndarray) -> np.ndarray:
+        return _directions(inputs * self.scale) @ self.coefficients + self.intercepts
+
+
+class GaussianRidge(NamedTuple):
+    """A smooth vote of the nearest training rows, which it keeps."""
+
+    scale: np.ndarray
+    references: np.ndarray
+    coefficients: np.ndarray  # [reference, class]
+    intercepts: np.ndarray
+
+    @classmethod
+    def fit(cls, inputs: np.ndarray, targets: np.ndarray, weights: np.ndarray, relevance: np.ndarray) -> Self:
+        scale = _scale(inputs, weights, relevance)
+        references = inputs * scale
+        return cls(scale, references, *_solve(_gaussian(references, references), targets, weights, penalty=0.1))
+
+    def predict(self, inputs: np.ndarray) -> np.ndarray:
+        return _gaussian(inputs * self.scale, self.references) @ self.coefficients + self.intercepts
+
+
+def relevance(inputs: np.ndarray, labels: np.ndarray, weights: np.ndarray, power: int = 1) -> np.ndarray:
+    """For two classes, in proportion to each column's F statistic to the `power`.
+
+    With more, each class gives out an equal share, so that the easiest class does not choose all the features.
+    """
+    of_class = (labels == np.unique(labels)[:, None]) * weights / weights.sum()
+    shares = of_class.sum(axis=1)
+    squared_means = (of_class.astype(np.float32) @ inputs / shares[:, None]) ** 2
+    variance = _variance(inputs, weights)
+    within = np.maximum(variance - shares @ squared_means, 0.01 * variance) + _TINY
+    effects = (squared_means / within) ** power
+    return (effects / (effects.sum(axis=1, keepdims=True) + _TINY)).sum(axis=0)
+
+
+def redundancy(inputs: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """How many copies of each column there are: the sum of its squared correlations with all columns."""
+    unit = inputs / np.sqrt(_variance(inputs, weights) + _TINY).astype(np.float32)
+    unit *= np.sqrt(weights / weights.sum(), dtype=np.float32)[:, None]
+    projected = (unit @ unit.T) @ unit if len(unit) < unit.shape[1] else unit @ (unit.T @ unit)
+    return np.maximum(np.einsum("ij,ij->j", projected, unit), 1)
+
+
+def _variance(inputs: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    return np.einsum("i,ij,ij->j", weights / weights.sum(), inputs, inputs)
+
+
+def _scale(inputs: np.ndarray, weights: np.ndarray, relevance: np.ndarray) -> np.ndarray:
+    """Factors that share a mean squared row length of 1 among the columns."""
+    total = relevance @ _variance(inputs, weights)
+    return np.sqrt(relevance / total if total > 0 else 0 * relevance).astype(np.float32)
+
+
+def _squared_lengths(rows: np.ndarray) -> np.ndarray:
+    return np.einsum("ij,ij->i", rows, rows, dtype=np.float64)
+
+
+def _directions(rows: np.ndarray) -> np.ndarray:
+    return rows / np.sqrt(_squared_lengths(rows) + _SHORT).astype(rows.dtype)[:, None]
+
+
+def _gaussian(rows: np.ndarray, references: np.ndarray) -> np.ndarray:
+    distances = _squared_lengths(rows)[:, None] + _squared_lengths(references) - 2 * (rows @ references.T)
+    return np.exp(-np.maximum(distances, 0))
+
+
+def _solve(
+    kernel: np.ndarray, targets: np.ndarray, weights: np.ndarray, penalty: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """Dual coefficients and free intercepts. The `penalty` is in units of the kernel's variance."""
+    kernel, shares = np.asarray(kernel, np.float64), weights / weights.sum()
+    variance = max(shares @ np.diag(kernel) - shares @ kernel @ shares, 0.01)  # no variance: all rows are alike
+    kernel[np.diag_indices_from(kernel)] += penalty * variance / weights
+    factor = cho_factor(kernel.T, lower=True, overwrite_a=True, check_finite=False)
+    solved = cho_solve(factor, np.column_stack([targets, np.ones(len(targets))]), check_finite=False)
+    dual, of_ones = solved[:, :-1], solved[:, -1:]
+    intercepts = dual.sum(axis=0) / of_ones.sum()
+    return dual - of_ones * intercepts, intercepts
