@@ -155,16 +155,15 @@ class AutoencoderMlp(Mlp):
 
 
 class Siamese(Model, Training):
-    SPACE: ClassVar = {"learning_rate": [1e-3, 2e-4], "input_noise": [1.0, 3.0, 6.0]}
+    SPACE: ClassVar = {"learning_rate": [1e-3, 2e-4], "epochs": [10, 30, 100]}
     recipe: Literal["default", "paper"] | None = None
     loss: Literal["cross_entropy", "contrastive", "triplet"] | None = None
     hadamard: bool | None = None
     negative_mining: bool | None = None
     networks: PositiveInt | None = None
-    max_steps: PositiveInt | None = None
     weight_decay: NonNegativeFloat | None = None
-    input_noise: NonNegativeFloat | None = None
     weigh_features: bool | None = None
+    balance_pairs: bool | None = None
     references: PositiveInt | None = None
 
 

@@ -84,7 +84,7 @@ def alone(task):
     judge()
     for _ in range(task.epochs):
         order = rng.permutation(np.setdiff1d(np.arange(len(inputs)), task.held_out))
-        draws = rng.random((len(order) + -len(order) % size) * task.objective.draws, np.float32)[: len(order)]
+        draws = rng.random(len(order) + -len(order) % size, np.float32)[: len(order)]
         for start in range(0, len(order), size):
             optimiser.zero_grad()
             loss(order[start : start + size], draws[start : start + size]).backward()

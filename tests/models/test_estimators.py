@@ -24,7 +24,7 @@ ESTIMATORS = [
     LDAClassifier(),
     LogisticClassifier(),
     SMALL_MLP,
-    SiameseClassifier(networks=1, epochs=10),
+    SiameseClassifier(networks=1),
     SVMClassifier(),
     TwoStageClassifier(),
 ]

@@ -62,7 +62,7 @@ def test_encoding_once_gives_the_loss_and_gradients_of_pair_by_pair(kind, hadama
     labels, weights, rows = rng.integers(3, size=(2, 10)), rng.uniform(0.5, 2, (2, 10)), (10, 8)
     weights[1, 8:] = 0  # the second member's block is short
     batch = Batch(X, torch.eye(3)[labels], torch.tensor(weights[..., None], dtype=torch.float32), None)
-    objective = PairObjective(2, 3, kind, hadamard, mining, input_noise=0, draws=1)
+    objective = PairObjective(2, 3, kind, hadamard, mining)
     stack = LearningStack(Stack.of(networks, torch.device("cpu")).parameters, Optimiser("adam", 1, 0, 10))
     with torch.no_grad():
         losses = objective.loss(stack, batch)

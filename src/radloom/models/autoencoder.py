@@ -32,7 +32,6 @@ _MAX_HIDDEN = 512  # d/2 for a block of 20,000 columns would be 400 million weig
 class Reconstruction:
     size: int
     ordered: bool
-    draws = 1
 
     def loss(self, stack: Stack, batch: Batch) -> Tensor:
         return (self._residuals(stack, batch)[0].square() * batch.weights).sum((1, 2))

@@ -91,7 +91,7 @@ class _Member:
         rows = np.full(count + -count % size, _FILLER)
         rows[:count] = self.rng.permutation(self.training_rows)
         self.rows = rows.reshape(-1, size)
-        self.draws = self.rng.random((*self.rows.shape, self.task.objective.draws), np.float32)
+        self.draws = self.rng.random(self.rows.shape, np.float32)
 
     def take(self, steps: int) -> tuple[np.ndarray, np.ndarray]:
         taken = self.rows[:steps], self.draws[:steps]
@@ -127,13 +127,13 @@ class _Rows:
         ]
 
     def batch(self, members: Sequence[_Member], rows: np.ndarray, draws: np.ndarray) -> Batch:
-        """`rows` are [..., member, row]. Weights are scaled so that a loss is a mean over real rows."""
+        """`rows` and `draws` are [..., member, row]. Weights are scaled so that a loss is a mean over real rows."""
         height = self.tensors[0].shape[1]
         index = np.array([member.slot for member in members])[:, None] * height + rows % height
         shares = (1 / (rows != _FILLER).sum(axis=-1, keepdims=True)).astype(np.float32)
         picked, scale, random = (torch.from_numpy(array).to(self.device) for array in (index.ravel(), shares, draws))
         inputs, targets, weights = (t.flatten(0, 1).index_select(0, picked).view(*rows.shape, -1) for t in self.tensors)
-        return Batch(inputs, targets, weights * scale[..., None], random)
+        return Batch(inputs, targets, weights * scale[..., None], random[..., None])
 
 
 def _train_stack(tasks: Sequence[Task], device: torch.device, cancelled: Event) -> list[Trained]:
@@ -177,5 +177,5 @@ def _held_out_losses(stack: Stack, data: _Rows, active: Sequence[_Member], place
         its_rows[:count], its_draws[:count] = member.task.held_out, (np.arange(count) + 0.5) / count
     if len(places) < len(active):
         stack = Stack([parameter[places] for parameter in stack.parameters])
-    losses = members[0].task.objective.loss(stack, data.batch(members, rows, draws[..., None]))
+    losses = members[0].task.objective.loss(stack, data.batch(members, rows, draws))
     return dict(zip(places, losses.tolist(), strict=True))

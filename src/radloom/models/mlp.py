@@ -21,7 +21,6 @@ if TYPE_CHECKING:
 @dataclass(frozen=True)
 class CrossEntropy:
     classes: int  # a softmax cannot be padded, so only networks with as many outputs share a stack
-    draws = 0
 
     def loss(self, stack: Stack, batch: Batch) -> Tensor:
         return -(stack.forward(batch.inputs).log_softmax(-1) * batch.targets * batch.weights).sum((1, 2))

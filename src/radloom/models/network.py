@@ -28,15 +28,11 @@ class Batch(NamedTuple):
     inputs: Tensor
     targets: Tensor
     weights: Tensor  # of each row or cell in the member's loss
-    draws: Tensor  # uniform random numbers, from the member's own generator
+    draws: Tensor  # one uniform random number per row, from the member's own generator
 
 
 class Objective(Protocol):
     """What a stack minimises. Networks share a stack only if their objectives are equal."""
-
-    @property
-    def draws(self) -> int:
-        """How many random numbers it needs for each row."""
 
     def loss(self, stack: Stack, batch: Batch) -> Tensor:
         """One value per member."""

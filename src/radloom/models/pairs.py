@@ -25,8 +25,6 @@ class PairObjective:
     kind: PairLoss
     hadamard: bool
     negative_mining: bool
-    input_noise: float
-    draws: int  # per row: one for each input, if there is noise
 
     def loss(self, stack: Stack, batch: Batch) -> Tensor:
         code = stack.forward(batch.inputs, range(self.branch_depth))
@@ -36,10 +34,8 @@ class PairObjective:
 
     def backpropagate(self, stack: LearningStack, batch: Batch) -> None:
         """The stack does its own layers; autograd does the pairing and the loss between them."""
-        inputs, branch = batch.inputs, range(self.branch_depth)
-        if self.input_noise:
-            inputs[..., : self.draws] += (batch.draws - 0.5) * (self.input_noise * 12**0.5)
-        code = stack.forward(inputs, branch).requires_grad_()
+        branch = range(self.branch_depth)
+        code = stack.forward(batch.inputs, branch).requires_grad_()
         if self.kind != "cross_entropy":
             with torch.enable_grad():
                 self._distance_loss(code, batch).sum().backward()

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import expit
 from sklearn.cluster import KMeans
+from sklearn.utils.class_weight import compute_sample_weight
 
 from radloom.models.base import Classifier, ClassWeight, Dataset, Fitting, generator, hold_out, patients_of
 from radloom.models.network import Layer, Optimiser, Task, forward, random_layers
@@ -21,15 +22,13 @@ _PAIRS_AT_ONCE = 20_000
 PAPER_RECIPE: dict[str, Any] = {
     "networks": 1,
     "epochs": 300,
-    "max_steps": None,
     "batch_size": 256,
     "learning_rate": 2e-4,
     "weight_decay": 1e-4,
     "validation_fraction": 0.2,
-    "input_noise": 0.0,
     "weigh_features": False,
     "references": None,
-    "class_weight": None,
+    "balance_pairs": False,
     "scaling": "zscore",
 }
 
@@ -48,7 +47,8 @@ class SiameseClassifier(Classifier):
     pairs within a block of `batch_size` rows. `SiameseClassifier(**PAPER_RECIPE)` trains as the paper does.
 
     `references` is the most that a class is compared through: a larger class gives its k-means centroids.
-    `weigh_features` scales each input by the root of its F statistic, a soft selection.
+    `weigh_features` scales each input by the root of its F statistic, a soft selection. `balance_pairs` makes the
+    classes count alike in training, and `class_weight` sets their prior in prediction.
     """
 
     def __init__(
@@ -57,15 +57,14 @@ class SiameseClassifier(Classifier):
         loss: "PairLoss" = "cross_entropy",
         hadamard: bool = False,
         negative_mining: bool = False,
-        networks: int = 3,
-        epochs: int = 30,
-        max_steps: int | None = 1000,
+        networks: int = 4,
+        epochs: int = 20,
         batch_size: int = 32,
         learning_rate: float = 1e-3,
         weight_decay: float = 1e-4,
         validation_fraction: float = 0.0,
-        input_noise: float = 2.0,
         weigh_features: bool = True,
+        balance_pairs: bool = True,
         references: int | None = 64,
         class_weight: ClassWeight = "balanced",
         scaling: Scaling = "robust",
@@ -78,13 +77,12 @@ class SiameseClassifier(Classifier):
         self.negative_mining = negative_mining
         self.networks = networks
         self.epochs = epochs
-        self.max_steps = max_steps
         self.batch_size = batch_size
         self.learning_rate = learning_rate
         self.weight_decay = weight_decay
         self.validation_fraction = validation_fraction
-        self.input_noise = input_noise
         self.weigh_features = weigh_features
+        self.balance_pairs = balance_pairs
         self.references = references
         self.class_weight = class_weight
         self.scaling = scaling
@@ -106,7 +104,9 @@ class SiameseClassifier(Classifier):
         inputs, labels, weights = self._prepare(data)
         self.feature_weights_ = _feature_weights(inputs, labels) if self.weigh_features else np.float32(1)
         inputs, rng = inputs * self.feature_weights_, generator(self.random_state)
+        self.prior_ = np.bincount(labels, weights)
         patients = patients_of(data, len(inputs))
+        weights = compute_sample_weight("balanced" if self.balance_pairs else None, labels)
         trained = yield [self._task(inputs, labels, weights, patients, rng) for _ in range(self.networks)]
 
         self.networks_, self.training_codes_ = [], []
@@ -133,20 +133,18 @@ class SiameseClassifier(Classifier):
         held_out = hold_out(patients, labels, self.validation_fraction, rng)
         rows = len(inputs) - len(held_out)
         blocks = -(-rows // self.batch_size)
-        epochs = min(self.epochs, -(-self.max_steps // blocks)) if self.max_steps else self.epochs
-        options = self.loss, self.hadamard, self.negative_mining, self.input_noise
         return Task(
             layers=layers,
-            objective=PairObjective(len(BRANCH), classes, *options, draws=width if self.input_noise else 1),
+            objective=PairObjective(len(BRANCH), classes, self.loss, self.hadamard, self.negative_mining),
             # Even blocks: a short last one would be all noise.
             optimiser=Optimiser("adam", self.learning_rate, self.weight_decay, -(-rows // blocks)),
             inputs=inputs,
             targets=np.eye(classes)[labels],
             weights=weights[:, None],
-            epochs=epochs,
+            epochs=self.epochs,
             seed=int(rng.integers(2**31)),
             held_out=held_out,
-            patience=epochs,
+            patience=self.epochs,
         )
 
     def _references(self, codes: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -163,7 +161,7 @@ class SiameseClassifier(Classifier):
     def _probabilities(self, prepared: np.ndarray) -> np.ndarray:
         inputs = prepared * self.feature_weights_
         means = sum(self._similarities(net, inputs, net.references) @ net.shares for net in self.networks_) + 1e-12
-        return means / np.sum(means, axis=1, keepdims=True)
+        return means * self.prior_ / (means @ self.prior_)[:, None]
 
     def _similarities(self, network: _Network, inputs: np.ndarray, references: np.ndarray) -> np.ndarray:
         """[row, reference]"""
