@@ -22,7 +22,7 @@ prepare:
 search:
   max_latent_size: 50
 
-models:  # name: its kind and options, such as class_weight: balanced
+models:  # name: its kind and options, such as class_weight: balanced, or tune: true
   auto:
     kind: auto
   logistic:
@@ -33,7 +33,10 @@ models:  # name: its kind and options, such as class_weight: balanced
     depth: 4
   autoencoder_mlp:
     kind: autoencoder_mlp
-    tune: {trials: 12, batch: 6}  # the latent size and the MLP, inside each training fold
+    latent_size: 15
+  tuned:
+    kind: autoencoder_mlp
+    tune: {trials: 12, batch: 6}
   two_stage:
     kind: two_stage
   siamese:

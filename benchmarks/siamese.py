@@ -1,7 +1,7 @@
 """The Siamese classifier on the radMLBench tables, on one core.
 
 `recipes` compares the default recipe with the paper's and with the paper's baselines, on repeats 0 to 2.
-`speed` compares encoding once with training pair by pair, on the twelve smallest tables.
+`speed` compares encoding once with training pair by pair, on the tables of up to 200 rows.
 """
 
 import sys
@@ -75,7 +75,7 @@ def speed():
     for fit in fits:  # warm-up
         fit(np.eye(4, dtype=np.float32), np.arange(4) % 2)
     rows, results = [], []
-    for name, X, y in sorted(tables(), key=lambda table: len(table[2]))[:12]:
+    for name, X, y in sorted((table for table in tables() if len(table[2]) <= 200), key=lambda table: len(table[2])):
         results.append([cross_validate(fit, X, y, 0, selected) for fit in fits])
         rows.append([name, len(y), *_cells(results[-1])])
     rows.append(["mean", "", *_cells(np.mean(results, axis=0))])

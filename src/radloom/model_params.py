@@ -183,7 +183,9 @@ class TwoStage(Model):
     @model_validator(mode="before")
     @classmethod
     def _hand_down(cls, values: dict[str, Any]) -> dict[str, Any]:
-        own: dict[str, Any] = {key: values[key] for key in ("kind", "columns", "primary", "upsample", "routing") if key in values}
+        own: dict[str, Any] = {
+            key: values[key] for key in ("kind", "columns", "primary", "upsample", "routing") if key in values
+        }
         shared = {key: value for key, value in values.items() if key not in (*own, "base", "second_base")}
         for key in ("base", "second_base"):
             written = values.get(key) or values.get("base") or {}

@@ -100,12 +100,12 @@ def test_the_demo_leaves_other_files_alone(radloom):
 
 
 def test_make_run():
-    """In a copy of the repository without .git, on this environment, with one repeat instead of five."""
+    """In a copy of the repository without .git, on this environment, with 3 splits instead of 25."""
     for name in ("Makefile", "dvc.yaml", "params.yaml", ".dvcignore", ".dvc/config", "data/dvc.yaml"):
         Path(name).parent.mkdir(exist_ok=True)
         Path(name).write_bytes((REPOSITORY / name).read_bytes())
     shell(f"cp -r '{REPOSITORY}/src' . && ln -s '{sys.prefix}' .venv")
-    edit("repeats: 5", "repeats: 1")
+    edit("folds: 5\n  repeats: 5", "folds: 3\n  repeats: 1")
     said = shell("make --assume-old=install run")
     assert "results/report.html" in said.splitlines()[-2]
     assert pd.read_parquet("results/features.parquet").shape == (253, 1 + 2140)

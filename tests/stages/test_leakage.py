@@ -17,7 +17,13 @@ TUNE = {"trials": 6, "batch": 3}
 EVERY_MODEL = {kind: {} for kind in KINDS} | {
     "forest": {"trees": 30},
     "mlp": {"validation_fraction": 0.2, "class_weight": "balanced"},
-    "paper_siamese": {"kind": "siamese", "recipe": "paper", "epochs": 15, "learning_rate": 0.002, "select": {"alpha": 0.05}},
+    "paper_siamese": {
+        "kind": "siamese",
+        "recipe": "paper",
+        "epochs": 15,
+        "learning_rate": 0.002,
+        "select": {"alpha": 0.05},
+    },
     "tuned": {"kind": "autoencoder_mlp", "tune": TUNE, "epochs": 10},
     "selected": {"kind": "svm", "select": {"top": 8, "correlation": 0.9}, "reduce": "pca", "latent_size": "auc"},
     "by_threshold": {"kind": "lda", "reduce": "autoencoder", "latent_size": "threshold", "scaling": "zscore"},

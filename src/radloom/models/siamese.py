@@ -91,10 +91,9 @@ class SiameseClassifier(Classifier):
         self.random_state = random_state
 
     def most_similar(self, X: ArrayLike, count: int = 3) -> tuple[np.ndarray, np.ndarray]:
-        """For each row, the numbers of the `count` most similar training rows, and their similarities."""
+        """For each row, the numbers of the `count` training rows that the first network finds most similar, and how."""
         inputs = self.preparation_.transform(self._checked(X)) * self.feature_weights_
-        members = zip(self.networks_, self.training_codes_, strict=True)
-        similarities = np.mean([self._similarities(network, inputs, codes) for network, codes in members], axis=0)
+        similarities = self._similarities(self.networks_[0], inputs, self.training_codes_)
         nearest = np.argsort(-similarities, axis=1, kind="stable")[:, :count]
         return nearest, np.take_along_axis(similarities, nearest, axis=1)
 
@@ -109,12 +108,11 @@ class SiameseClassifier(Classifier):
         weights = compute_sample_weight("balanced" if self.balance_pairs else None, labels)
         trained = yield [self._task(inputs, labels, weights, patients, rng) for _ in range(self.networks)]
 
-        self.networks_, self.training_codes_ = [], []
+        self.networks_ = []
         for layers, _ in trained:
             branch, head = layers[: len(BRANCH)], layers[len(BRANCH) :]
-            codes = forward(branch, inputs)
-            self.training_codes_.append(codes)
-            self.networks_.append(_Network(branch, head, *self._references(codes, labels)))
+            self.networks_.append(_Network(branch, head, *self._references(forward(branch, inputs), labels)))
+        self.training_codes_ = forward(self.networks_[0].branch, inputs)
 
     def _task(
         self,

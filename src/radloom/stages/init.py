@@ -91,6 +91,7 @@ def _write_params(assignments: Sequence[str], demo: bool) -> None:
         values["data"] = _proposed_data(
             Params.parse({"data": given.get("data")}, "--set").data.model_dump(exclude_unset=True)
         )
+        values["models"].pop("tuned")  # a search takes long on a large cohort, so users ask for it themselves
     assign(values, assignments)
     _checked_root(Params.parse(values, "--set").data)
     text = io.StringIO()
