@@ -7,7 +7,7 @@ from scipy.optimize import minimize
 from scipy.special import log_softmax, softmax
 from sklearn.ensemble import ExtraTreesRegressor
 
-from radloom.models.base import Classifier, ClassWeight, Dataset, generator, patients_of
+from radloom.models.base import Classifier, ClassWeight, Dataset, deal_folds, generator, patients_of
 from radloom.models.kernel_ridge import CosineRidge, GaussianRidge, redundancy, relevance
 from radloom.models.preparation import Imputation, Scaling
 
@@ -75,7 +75,7 @@ class AutoClassifier(Classifier):
         def members(rows: np.ndarray, trees: int) -> Members:
             return Members.fit(inputs[rows], labels[rows], weights[rows], codes, trees, int(rng.integers(2**31)))
 
-        folds = _inner_folds(patients, labels, rng)
+        folds = deal_folds(labels[np.unique(patients, return_index=True)[1]], _FOLDS, rng)[patients]
         scores = np.zeros((len(inputs), len(codes), len(_VOTES)))
         for fold in np.unique(folds) if folds.any() else ():  # a lone patient cannot be held out
             scores[folds == fold] = members(folds != fold, _TREES // _FOLDS).scores(inputs[folds == fold])
@@ -92,13 +92,6 @@ def _patient_weights(patients: np.ndarray, labels: np.ndarray) -> np.ndarray:
     """Weights that sum to the number of patients, and leave each class its share of the rows."""
     weights = 1 / np.bincount(patients)[patients]
     return weights * (np.bincount(labels) / np.bincount(labels, weights))[labels] * weights.mean()
-
-
-def _inner_folds(patients: np.ndarray, labels: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """Deals the patients out class by class. Unlike scikit-learn's splitters, it takes classes of any size."""
-    first_rows = np.unique(patients, return_index=True)[1]
-    order = np.lexsort((rng.random(len(first_rows)), labels[first_rows]))
-    return np.argsort(order)[patients] % _FOLDS
 
 
 def _calibrate(scores: np.ndarray, labels: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

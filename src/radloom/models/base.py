@@ -56,8 +56,7 @@ class Estimator(BaseEstimator):
 
     def _fit(self, data: Dataset) -> Fitting | None:
         """A generator if it needs networks, and a plain method if not."""
-        self._plan(data)  # TEMPORARY
-        return None
+        raise NotImplementedError
 
     def _checked(self, X: ArrayLike, *, fitting: bool = False) -> np.ndarray:
         if not fitting:
@@ -155,6 +154,11 @@ def hold_out(patients: np.ndarray, strata: np.ndarray, fraction: float, rng: np.
         members = rng.permutation(np.flatnonzero(strata[first_rows] == stratum))
         chosen.extend(members[: min(int(np.ceil(fraction * len(members))), len(members) - 1)])
     return np.flatnonzero(np.isin(patient_of_row, chosen))
+
+
+def deal_folds(strata: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
+    """A fold for each patient, dealt stratum by stratum. Unlike scikit-learn's splitters, it takes any sizes."""
+    return np.argsort(np.lexsort((rng.random(len(strata)), strata))) % count
 
 
 def patients_of(data: Dataset, rows: int) -> np.ndarray:

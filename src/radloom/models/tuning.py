@@ -9,7 +9,7 @@ from typing import Any, Literal
 import numpy as np
 from scipy.stats import rankdata
 
-from radloom.models.base import Dataset, Steps, patients_of, together
+from radloom.models.base import Dataset, Steps, deal_folds, patients_of, together
 
 Trial = dict[str, Any]  # its options, `inner_auc` and `state`
 Score = Callable[[dict[str, Any], int], Steps[float]]  # of some options, on one inner fold
@@ -87,8 +87,7 @@ def inner_folds(data: Dataset, count: int, rng: np.random.Generator) -> list[tup
     _, patient_of_row = np.unique(patients_of(data, len(labels)), return_inverse=True)
     rarity = np.full(patient_of_row.max() + 1, np.inf)
     np.minimum.at(rarity, patient_of_row, rankdata(counts, "ordinal")[labels])
-    dealt = np.lexsort((rng.random(len(rarity)), rarity))  # class by class, like cards
-    fold_of_row = (np.argsort(dealt) % count)[patient_of_row]
+    fold_of_row = deal_folds(rarity, count, rng)[patient_of_row]
     folds = [(np.flatnonzero(fold_of_row != fold), np.flatnonzero(fold_of_row == fold)) for fold in range(count)]
     return [
         (fit, check) for fit, check in folds if len(set(labels[fit])) == len(counts) and len(set(labels[check])) > 1
