@@ -108,3 +108,10 @@ def test_an_interrupted_run_keeps_its_finished_splits(radloom, monkeypatch):
 def test_a_faulty_model_stops_the_run_before_any_training(radloom, model, message):
     assert message in radloom("run", **write_table(table()), models=f"{{logistic: {{}}, m: {model}}}", status=2)
     assert not Path("results/models").exists()
+
+
+def test_stages_of_different_kinds_are_tuned_in_their_own_spaces(radloom):
+    stages = "base: {kind: svm, tune: {space: {kernel: [rbf, linear]}}}, second_base: {kind: logistic, tune: true}"
+    radloom("run", **write_table(table(classes=3)), **QUICK, models=f"{{two_stage: {{{stages}}}}}")
+    trials = pd.read_csv("results/models/two_stage/trials.csv")
+    assert trials.groupby("stage")[["kernel", "C"]].nunique().to_numpy().tolist() == [[2, 0], [0, 8]]

@@ -56,7 +56,7 @@ def _roc(curves: Mapping[str, np.ndarray], title: str) -> bytes:
         axes.plot(np.r_[0, FALSE_POSITIVE_RATES], np.r_[0, curve], linestyle=dashes, color=colour, linewidth=1.6)[0]
         for curve, (dashes, colour) in zip(curves.values(), styles, strict=False)
     ]
-    axes.legend(lines, [short(label) for label in curves], title="AUC", loc="lower right", frameon=False)
+    axes.legend(lines, [short(label) for label in curves], title="AUC", loc="lower right", edgecolor="none", fontsize=8)
     axes.set(xlabel="1 - specificity", ylabel="Sensitivity", title=short(title, 56), aspect="equal")
     axes.set(xlim=(-0.01, 1), ylim=(0, 1.01))
     return png(figure)

@@ -51,7 +51,7 @@ def loss_curves(model: str, losses: Mapping[str, Sequence[float]]) -> bytes:
     figure, axes = single_axes()
     lines = [axes.plot(curve, color=colour, linewidth=1.4)[0] for curve, colour in zip(losses.values(), cycle(COLOURS))]
     axes.legend(lines, map(short, losses), frameon=False)
-    axes.set(xlabel="Epoch", ylabel="Held-out squared error", title=f"{model}: autoencoders of fold 1", ylim=(0, None))
+    axes.set(xlabel="Epoch", ylabel="Held-out squared error", title=f"{model}: autoencoders of fold 1")
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
     return png(figure)
 

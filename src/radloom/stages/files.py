@@ -109,5 +109,5 @@ def read_record(path: Path, stage: str) -> dict[str, Any]:
     return json.loads(path.read_bytes())
 
 
-def _inert(text: str) -> str:
-    return "'" + text if re.match(r"[=@\t\r]|[-+](?![\d.]*$)", text) else text
+def _inert(cell: object) -> object:
+    return f"'{cell}" if isinstance(cell, str) and re.match(r"[=@\t\r]|[-+](?![\d.]*$)", cell) else cell
