@@ -5,11 +5,11 @@ That gives the loss and gradients of feeding every pair through both branches, a
 
 from dataclasses import dataclass
 from functools import cache
-from typing import Literal
+from typing import Any, Literal
 
 import torch
 from torch import Tensor
-from torch.nn.functional import binary_cross_entropy_with_logits
+from torch.nn.functional import binary_cross_entropy_with_logits, embedding_bag
 
 from radloom.models.network import Batch
 from radloom.models.stack import LearningStack, Stack
@@ -30,31 +30,45 @@ class PairObjective:
         code = stack.forward(batch.inputs, range(self.branch_depth))
         if self.kind != "cross_entropy":
             return self._distance_loss(code, batch)
-        return self._head_loss(stack.forward(self._head_inputs(code), self._head(stack)), batch)
+        paired = self._pairing_layer(code, *stack.parameters[self._pairing])
+        return self._head_loss(stack.forward(paired, self._later_layers(stack)), batch)
 
     def backpropagate(self, stack: LearningStack, batch: Batch) -> None:
-        """The stack does its own layers; autograd does the pairing and the loss between them."""
-        branch = range(self.branch_depth)
+        """The stack does its plain layers; autograd does the pairing and the loss between them."""
+        branch, later = range(self.branch_depth), self._later_layers(stack)
         code = stack.forward(batch.inputs, branch).requires_grad_()
         if self.kind != "cross_entropy":
             with torch.enable_grad():
-                self._distance_loss(code, batch).sum().backward()
+                (at_code,) = torch.autograd.grad(self._distance_loss(code, batch).sum(), code)
         else:
+            layer = [parameter.detach().requires_grad_() for parameter in stack.parameters[self._pairing]]
             with torch.enable_grad():
-                paired = self._head_inputs(code)
-            logits = stack.forward(paired, self._head(stack)).requires_grad_()
+                paired = self._pairing_layer(code, *layer)
+            logits = stack.forward(paired, later).requires_grad_()
             with torch.enable_grad():
                 (at_logits,) = torch.autograd.grad(self._head_loss(logits, batch).sum(), logits)
-            paired.backward(stack.backward(at_logits, self._head(stack)))
-        assert code.grad is not None
-        stack.backward(code.grad, branch)
+            at_code, *at_layer = torch.autograd.grad(paired, [code, *layer], stack.backward(at_logits, later))
+            for gradient, value in zip(stack.gradients[self._pairing], at_layer, strict=True):
+                gradient.copy_(value)
+        stack.backward(at_code, branch)
 
-    def _head(self, stack: Stack) -> range:
-        return range(self.branch_depth, stack.depth)
+    @property
+    def _pairing(self) -> slice:
+        """Where the stack keeps the weight and the bias of the head's first layer."""
+        return slice(2 * self.branch_depth, 2 * self.branch_depth + 2)
 
-    def _head_inputs(self, code: Tensor) -> Tensor:
-        a, b = _both_sides(code.relu())
-        return torch.cat([a, b, (a - b).square(), *([a * b] if self.hadamard else [])], dim=-1)
+    def _later_layers(self, stack: Stack) -> range:
+        return range(self.branch_depth + 1, stack.depth)
+
+    def _pairing_layer(self, code: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
+        """The head's first layer on [a, b, (a - b)^2]. Its terms in a and b are computed per row, not per pair."""
+        code = code.relu()
+        of_first, of_second, of_squares, *of_products = weight.split(code.shape[-1], dim=1)
+        squares = _over_pairs(code, -code).square()
+        values = squares.bmm(of_squares).add_(_over_pairs(code @ of_first + bias, code @ of_second))
+        if self.hadamard:
+            values.baddbmm_((_over_pairs(code, code).square() - squares) / 4, *of_products)
+        return values.relu_()
 
     def _head_loss(self, logits: Tensor, batch: Batch) -> Tensor:
         same, weights = _pair_labels(batch)
@@ -64,7 +78,7 @@ class PairObjective:
         if self.kind == "triplet":
             return self._triplet_loss(code, batch)
         same, weights = _pair_labels(batch)
-        distances = _length(torch.sub(*_both_sides(code)))
+        distances = _length(_over_pairs(code, -code))
         return self._mean(torch.where(same > 0, distances, (MARGIN - distances).relu()).square(), same, weights)
 
     def _triplet_loss(self, code: Tensor, batch: Batch) -> Tensor:
@@ -92,13 +106,37 @@ class PairObjective:
 
 @cache
 def _pair_indices(rows: int, device: torch.device) -> Tensor:
+    """All M (M + 1) / 2 pairs, each in one order."""
     return torch.triu_indices(rows, rows, device=device)
 
 
-def _both_sides(values: Tensor) -> tuple[Tensor, Tensor]:
-    """[member, pair, column] for all M (M + 1) / 2 pairs, each in one order."""
-    first, second = _pair_indices(values.shape[1], values.device)
-    return values.index_select(1, first), values.index_select(1, second)
+def _over_pairs(first: Tensor, second: Tensor) -> Tensor:
+    """[member, pair, column]: the pair's first row of `first`, plus its second row of `second`."""
+    table = torch.cat([first, second], dim=1).transpose(0, 1).flatten(1)
+    return _PairSum.apply(table).unflatten(1, (len(first), -1)).transpose(0, 1)
+
+
+class _PairSum(torch.autograd.Function):
+    """Both ways are sums of picked rows, which `embedding_bag` does several times as fast as autograd's scatter."""
+
+    @staticmethod
+    def forward(context: Any, table: Tensor) -> Tensor:
+        picks, *context.pairs_by_row = _bags(len(table) // 2, table.device)
+        return embedding_bag(picks, table.contiguous(), mode="sum")
+
+    @staticmethod
+    def backward(context: Any, gradient: Tensor) -> Tensor:
+        pairs, starts = context.pairs_by_row
+        return embedding_bag(pairs, gradient.contiguous(), starts, mode="sum")
+
+
+@cache
+def _bags(rows: int, device: torch.device) -> tuple[Tensor, Tensor, Tensor]:
+    """The two table rows of each pair; the pairs of each table row, in one list; and where each row's begin."""
+    first, second = _pair_indices(rows, device)
+    picks = torch.stack([first, second + rows], dim=1)
+    counts = picks.flatten().bincount()
+    return picks, picks.flatten().argsort(stable=True) // 2, counts.cumsum(0) - counts
 
 
 def _pair_labels(batch: Batch) -> tuple[Tensor, Tensor]:
