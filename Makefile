@@ -26,6 +26,10 @@ lint: install-dev
 bench: install-dev
 	$(BIN)/python benchmarks/extraction.py
 	$(BIN)/python benchmarks/training.py
+	$(BIN)/python benchmarks/latent_sweep.py
+	$(BIN)/python benchmarks/siamese.py speed
+	$(BIN)/python benchmarks/siamese.py recipes
+	$(BIN)/python benchmarks/auto.py
 
 install: .venv/.installed
 install-dev: .venv/.installed-dev
