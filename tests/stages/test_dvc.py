@@ -106,7 +106,7 @@ def test_make_run():
         Path(name).write_bytes((REPOSITORY / name).read_bytes())
     shell(f"cp -r '{REPOSITORY}/src' . && ln -s '{sys.prefix}' .venv")
     edit("folds: 5\n  repeats: 5", "folds: 3\n  repeats: 1")
-    said = shell("make --assume-old=install run")
+    said = shell("make --no-print-directory --assume-old=install run")
     assert "results/report.html" in said.splitlines()[-2]
     assert pd.read_parquet("results/features.parquet").shape == (253, 1 + 2140)
     assert all(0.75 < model["auc"] < 0.97 for model in json.loads(Path("results/metrics.json").read_text()).values())
