@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.base import clone
 
 from radloom.models.autoencoder import BlockAutoencoder
-from radloom.models.base import Dataset, Steps
+from radloom.models.base import Dataset, Steps, fitting
 from radloom.models.codes import Encoding, LatentSize
 from radloom.models.preparation import Blocks, Preparation, blocks_within
 from radloom.models.selection import Selection
@@ -32,7 +32,7 @@ class Front:
         if reducer is None or (selection is None and data.encoding is not None):
             return cls(columns, preparation, data.encoding if reducer else None)
         reducer = clone(reducer).set_params(blocks=blocks_within(blocks, columns))
-        yield from reducer._fit(Dataset(X[:, columns], None, data.patients, preparation))
+        yield from fitting(reducer, Dataset(X[:, columns], None, data.patients, preparation))
         return cls(columns, preparation, reducer.encoding_)
 
     def transform(self, X: np.ndarray, size: LatentSize) -> np.ndarray:

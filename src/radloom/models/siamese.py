@@ -108,11 +108,12 @@ class SiameseClassifier(Classifier):
         weights = compute_sample_weight("balanced" if self.balance_pairs else None, labels)
         trained = yield [self._task(inputs, labels, weights, patients, rng) for _ in range(self.networks)]
 
-        self.networks_ = []
-        for layers, _ in trained:
-            branch, head = layers[: len(BRANCH)], layers[len(BRANCH) :]
-            self.networks_.append(_Network(branch, head, *self._references(forward(branch, inputs), labels)))
-        self.training_codes_ = forward(self.networks_[0].branch, inputs)
+        parts = [(layers[: len(BRANCH)], layers[len(BRANCH) :]) for layers, _ in trained]
+        codes = [forward(branch, inputs) for branch, _ in parts]
+        self.networks_ = [
+            _Network(*part, *self._references(own, labels)) for part, own in zip(parts, codes, strict=True)
+        ]
+        self.training_codes_ = codes[0]
 
     def _task(
         self,

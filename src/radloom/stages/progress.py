@@ -11,6 +11,6 @@ def say(message: str) -> None:
 
 def progress_bar(title: str, total: int, unit: str, done: int = 0) -> tqdm:
     """Redrawn rarely where the output is a log rather than a terminal."""
-    layout = "{desc}: {percentage:3.0f}%|{bar:24}| {n:.0f}/{total} {unit} [{elapsed}<{remaining}]"
+    layout = "{desc}: {percentage:3.0f}%|{bar:24}| {n}/{total} {unit} [{elapsed}<{remaining}]"
     interval = 0.1 if sys.stderr.isatty() else 10
     return tqdm(desc=title, total=total, initial=done, unit=unit, bar_format=layout, mininterval=interval, smoothing=0)

@@ -30,9 +30,10 @@ def search(params: Search, device: str, results: Results, jobs: int) -> None:
 
     results.search_record.unlink(missing_ok=True)
     work_in_shards("search", study, fit, lambda s: has_encoding(results.encoders(s.name), key), jobs, device=device)
-    errors = Parallel(jobs, prefer="threads")(delayed(_errors)(split, study, results) for split in study.splits)
-    write_parquet(results.reconstruction_errors, pd.concat(errors))
-    write_csv(results.reconstruction_errors.with_suffix(".csv"), pd.concat(errors))
+    curves = Parallel(jobs, prefer="threads")(delayed(_errors)(split, study, results) for split in study.splits)
+    errors = pd.concat(curves)
+    write_parquet(results.reconstruction_errors, errors)
+    write_csv(results.reconstruction_errors.with_suffix(".csv"), errors)
     if panels:
         write_parquet(results.latent_scatter, _scatter(panels, options, study, device, jobs))
     write_json(results.search_record, {"study": study.record["digest"], "scatter": bool(panels)})
