@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
-.PHONY: run mlflow test lint bench install install-dev
+.PHONY: run mlflow test lint bench pipeline install install-dev
 
 run: install
 	@test -e .git || $(BIN)/dvc config --local core.no_scm true
@@ -30,6 +30,9 @@ bench: install-dev
 	$(BIN)/python benchmarks/siamese.py speed
 	$(BIN)/python benchmarks/siamese.py recipes
 	$(BIN)/python benchmarks/auto.py
+
+pipeline: install-dev
+	$(BIN)/python -m pipelines.study pipelines/study.yaml
 
 install: .venv/.installed
 install-dev: .venv/.installed-dev

@@ -29,8 +29,10 @@ stages:
     deps:
       - ${data.root}
       - results/features.parquet
+      - results/extract.json
       - ${code}/cohort
       - ${code}/evaluation
+      - ${code}/inference
       - ${code}/models
       - ${code}/params.py
       - ${code}/stages/preprocess.py
@@ -44,6 +46,7 @@ stages:
     params: [search, device]
     deps:
       - results/preprocess
+      - ${code}/inference
       - ${code}/models
       - ${code}/model_params.py
       - ${code}/stages/assembly.py
@@ -65,9 +68,11 @@ stages:
       deps:
         - results/preprocess
         - results/search
+        - ${code}/inference
         - ${code}/models
         - ${code}/model_params.py
         - ${code}/stages/assembly.py
+        - ${code}/stages/bundles.py
         - ${code}/stages/outcomes.py
         - ${code}/stages/study.py
         - ${code}/stages/train.py
@@ -98,6 +103,7 @@ stages:
     params: [tracking]
     deps:
       - results/extract.json
+      - results/models
       - results/evaluate.json
       - results/metrics.json
       - results/report.html

@@ -45,4 +45,7 @@ models:  # name: its kind and options, such as class_weight: balanced, or tune: 
 device: auto
 
 tracking:
-  experiment: radloom
+  experiment: radloom  # also the name of the registered model
+
+promote:
+  min_auc: 0.6

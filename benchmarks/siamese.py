@@ -18,8 +18,8 @@ from radmlbench import folds, paired, tables
 from sklearn.metrics import roc_auc_score
 
 from radloom import ChainClassifier, SiameseClassifier
+from radloom.inference.preparation import Preparation
 from radloom.models.lda import LDAClassifier
-from radloom.models.preparation import Preparation
 from radloom.models.selection import Selection
 from radloom.models.siamese import PAPER_RECIPE
 from radloom.models.svm import SVMClassifier

@@ -1,94 +1,38 @@
 """The command line. It only calls the stages, and imports each one when it is needed."""
 
 import argparse
+import json
 import os
+import re
 import sys
 from collections.abc import Callable, Sequence
-from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from radloom.errors import InputError
+from radloom.stages import use_one_thread
+from radloom.stages.shards import Shard
 
-if TYPE_CHECKING:
-    from radloom.stages.sources import Sources
+_STAGES = {
+    "run": "do all the stages, in one process",
+    "extract": "measure every case, or read a ready feature table",
+    "preprocess": "join the labels, fix the folds, fit imputation and scaling in each",
+    "search": "train each fold's autoencoders, for all latent sizes",
+    "train": "cross-validate the models, and fit each one's bundle",
+    "evaluate": "write the metrics, figures and report",
+    "register": "log the study to MLflow, and version its bundles",
+}
+_CLUSTER_FLAGS = ("host", "namespace", "experiment")
 
 
-class _Stages:
-    """The stage commands, on one command line's parameters."""
+def _stage(options: argparse.Namespace) -> None:
+    from radloom.params import load_params
+    from radloom.stages.files import Results
+    from radloom.stages.run import Stages
+    from radloom.stages.stamps import check_stamps
 
-    def __init__(self, options: argparse.Namespace):
-        from radloom.params import load_params
-        from radloom.stages.files import Results
-        from radloom.stages.stamps import check_stamps
-
-        check_stamps()
-        self.params = load_params(options.params, options.set)
-        self.results, self.jobs = Results(options.out), _jobs(options)
-        self.asked = getattr(options, "model", [])
-        self.models = self.params.chosen_models(self.asked)
-
-    @cached_property
-    def sources(self) -> "Sources":
-        from radloom.stages.sources import Sources
-
-        return Sources(self.params.data)
-
-    def extract(self) -> None:
-        """measure every case, or read a ready feature table"""
-        from radloom.stages.extract import extract
-
-        extract(self.sources, self.params.extract, self.results, self.jobs)
-
-    def preprocess(self) -> None:
-        """join the labels, fix the folds, fit imputation and scaling in each"""
-        from radloom.stages.preprocess import preprocess
-
-        preprocess(self.sources, self.params.cv, self.params.prepare, self.results, self.jobs)
-
-    def search(self) -> None:
-        """train each fold's autoencoders, for all latent sizes"""
-        from radloom.stages.search import search
-
-        search(self.params.search, self.params.device, self.results, self.jobs)
-
-    def train(self) -> None:
-        """cross-validate the models"""
-        from radloom.stages.train import train
-
-        for name, model in self.models.items():
-            listed = name in self.params.models
-            train(name, model, self.params.search, self.params.device, self.results, self.jobs, listed=listed)
-
-    def evaluate(self) -> None:
-        """write the metrics, figures and report"""
-        from radloom.stages.evaluate import evaluate, trained_models
-
-        evaluate(self.models if self.asked else trained_models(self.models, self.results), self.results)
-
-    def register(self) -> None:
-        """log the study to MLflow"""
-        from radloom.stages.register import register
-
-        register(self.params.tracking, self.results)
-
-    def run(self) -> None:
-        """do all the stages, in one process"""
-        from radloom.stages.assembly import Assembly, uses_search
-        from radloom.stages.files import read_record
-        from radloom.stages.preprocess import check_labels
-
-        search, self.asked = self.params.search, list(self.models)
-        check_labels(self.sources, self.params.cv)
-        self.extract()
-        self.preprocess()
-        for name, model in self.models.items():  # a fault in the last model should not wait for the others
-            Assembly(name, model, search, read_record(self.results.preprocess_record, "preprocess"))
-        if search.scatter or any(uses_search(model, search) for model in self.models.values()):
-            self.search()
-        self.train()
-        self.evaluate()
-        self.register()
+    check_stamps()
+    params = load_params(options.params, options.set)
+    getattr(Stages(params, Results(options.out), _jobs(options), options.model, options.shard), options.command)()
 
 
 def _init(options: argparse.Namespace) -> None:
@@ -96,6 +40,42 @@ def _init(options: argparse.Namespace) -> None:
     from radloom.stages.init import init
 
     init(options.folder, options.set, options.demo, _jobs(options))
+
+
+def _predict(options: argparse.Namespace) -> None:
+    """apply a bundle to new cases, and score it if they have labels"""
+    from radloom.stages.predict import predict
+
+    predict(options.bundle, options.cases, options.out, options.set, _jobs(options))
+
+
+def _promote(options: argparse.Namespace) -> None:
+    """make the challenger the champion if it passes the gate, or go back"""
+    from radloom.params import load_params
+    from radloom.stages.promote import promote, roll_back, show_history
+
+    params = load_params(options.params, options.set)
+    if options.history:
+        show_history(params.tracking)
+    elif options.rollback:
+        roll_back(params.tracking, options.rollback)
+    else:
+        promote(params.promote, params.tracking, options.version, options.override, _jobs(options))
+
+
+def _submit(options: argparse.Namespace) -> int:
+    """run the study on Kubeflow, or its pipeline on this machine"""
+    from radloom.kubeflow.request import Request
+
+    flags = [f"kubeflow.{key}={json.dumps(vars(options)[key])}" for key in _CLUSTER_FLAGS if vars(options)[key]]
+    request = Request(options.params, [*options.set, *flags], options.model)
+    if options.local:
+        from radloom.kubeflow.local import run_locally
+
+        return run_locally(request, options.out, _jobs(options))
+    from radloom.kubeflow.submit import submit
+
+    return submit(request, options.token or os.environ.get("KF_PIPELINES_TOKEN"), options.wait)
 
 
 def _demo(options: argparse.Namespace) -> None:
@@ -119,47 +99,81 @@ def _jobs(options: argparse.Namespace) -> int:
 
 
 def _positive(text: str) -> int:
-    if not text.isdigit() or int(text) < 1:
+    if not text.isdecimal() or int(text) < 1:
         raise argparse.ArgumentTypeError("give a whole number, 1 or more")
     return int(text)
 
 
+def _shard(text: str) -> Shard:
+    if not (parts := re.fullmatch(r"(\d+)/(\d+)", text)) or not 1 <= int(parts[1]) <= int(parts[2]):
+        raise argparse.ArgumentTypeError("give K/N, such as 1/4")
+    return Shard(int(parts[1]), int(parts[2]))
+
+
+def _reason(text: str) -> str:
+    if not 0 < len(text.strip()) <= 1000:
+        raise argparse.ArgumentTypeError("give a reason, of up to 1,000 characters")
+    return text.strip()
+
+
+_OPTIONS: dict[str, dict] = {
+    "params": {"type": Path, "metavar": "FILE", "help": "default: params.yaml, if there is one"},
+    "set": {"action": "append", "default": [], "metavar": "KEY=VALUE", "help": "set a parameter"},
+    "out": {"type": Path, "default": Path("results"), "metavar": "DIR", "help": "default: results"},
+    "jobs": {"type": _positive, "metavar": "N", "help": "cores to use (default: all)"},
+    "model": {"action": "append", "default": [], "metavar": "NAME", "help": "a key of models, or a kind"},
+    "shard": {"type": _shard, "metavar": "K/N", "help": "do one part of the work; the plain command then finishes"},
+}
+
+
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="radloom", description="Radiomics from scans to a validated, tracked model.")
-    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    commands = parser.add_subparsers(required=True, metavar="COMMAND", dest="command")
 
-    def command(
-        name: str, action: Callable[[argparse.Namespace], int | None], about: str | None
-    ) -> argparse.ArgumentParser:
+    def command(name: str, action: Callable[[argparse.Namespace], int | None], shared: str) -> argparse.ArgumentParser:
+        about = _STAGES.get(name, action.__doc__)
         added = commands.add_parser(name, help=about, description=about)
-        added.set_defaults(action=action)
-        if name != "ui":
-            added.add_argument("--jobs", type=_positive, metavar="N", help="cores to use (default: all)")
-        if name not in ("ui", "demo"):
-            added.add_argument("--set", action="append", default=[], metavar="KEY=VALUE", help="set a parameter")
+        added.set_defaults(action=action, model=[], shard=None)
+        for option in shared.split():
+            added.add_argument(f"--{option}", **_OPTIONS[option])
         return added
 
-    init = command("init", _init, _init.__doc__)
+    init = command("init", _init, "set jobs")
     init.add_argument("folder", nargs="?", type=Path, default=Path(), help="holds data/ (default: here)")
     init.add_argument("--demo", action="store_true", help="fill it with the synthetic cohort")
-    for name in ("run", "extract", "preprocess", "search", "train", "evaluate", "register"):
-        method = getattr(_Stages, name)
-        stage = command(name, lambda options, method=method: method(_Stages(options)), method.__doc__)  # type: ignore[misc]
-        stage.add_argument("--params", type=Path, metavar="FILE", help="default: params.yaml, if there is one")
-        stage.add_argument("--out", type=Path, default=Path("results"), metavar="DIR", help="default: results")
-        if name in ("run", "train", "evaluate"):
-            stage.add_argument(
-                "--model", action="append", default=[], metavar="NAME", help="a key of models, or a kind"
-            )
-    command("ui", _ui, _ui.__doc__).add_argument("--port", type=_positive, default=5000)
-    command("demo", _demo, _demo.__doc__).add_argument("folder", type=Path)
+
+    more = {"run": "model", "extract": "shard", "search": "shard", "train": "model shard", "evaluate": "model"}
+    for name in _STAGES:
+        command(name, _stage, f"params set out jobs {more.get(name, '')}")
+
+    promote = command("promote", _promote, "params set jobs")
+    promote.add_argument("--version", default="challenger", help="a number or an alias (default: challenger)")
+    mode = promote.add_mutually_exclusive_group()
+    mode.add_argument("--override", type=_reason, metavar="REASON", help="promote even if the gate refuses")
+    undo = "go back to the champion before"
+    mode.add_argument("--rollback", type=_reason, nargs="?", const="No reason given.", metavar="REASON", help=undo)
+    mode.add_argument("--history", action="store_true", help="list every move of the champion")
+
+    predict = command("predict", _predict, "set jobs")
+    predict.add_argument("bundle", metavar="MODEL", help="a bundle's folder, or models:/name@alias")
+    predict.add_argument("cases", metavar="CASES", type=Path, help="a sheet of images and masks, or of features")
+    predict.add_argument("--out", type=Path, default="predictions.csv", metavar="FILE", help="default: %(default)s")
+
+    submit = command("submit", _submit, "params set model out jobs")
+    submit.add_argument("--local", action="store_true", help="run the same graph here, into --out")
+    for name in _CLUSTER_FLAGS:
+        submit.add_argument(f"--{name}", help=f"default: kubeflow.{name}")
+    submit.add_argument("--token", help="a bearer token (default: $KF_PIPELINES_TOKEN, which `ps` does not show)")
+    submit.add_argument("--wait", action="store_true", help="wait for the run; exit with 1 if it fails")
+
+    command("ui", _ui, "").add_argument("--port", type=_positive, default=5000)
+    command("demo", _demo, "jobs").add_argument("folder", type=Path)
     return parser
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     options = _parser().parse_args(arguments)
-    # The cores go to cases and stacks. On matrices this small, BLAS threads only get in each other's way.
-    os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", MKL_NUM_THREADS="1")
+    use_one_thread()
     try:
         return options.action(options) or 0
     except (InputError, OSError) as error:

@@ -16,6 +16,7 @@ from pydantic import (
     model_validator,
 )
 
+from radloom.cluster_params import Kubeflow
 from radloom.errors import InputError, suggestion
 from radloom.model_params import KINDS, Imputation, Model, Scaling, Search, typed_model
 from radloom.schema import Schema, Text, as_list, parse_yaml, read_yaml
@@ -75,7 +76,7 @@ class Recurrence(Schema):
 class Extract(Schema):
     engine: Literal["native", "pyradiomics"] = "native"
     preset: PresetName | dict[str, PresetName] = "mri"
-    settings: Path | None = None
+    settings: Path | dict[str, Any] | None = None
     sets: Annotated[tuple[FeatureSet, ...], BeforeValidator(as_list), Field(min_length=1)] = ("pyradiomics",)
     rqa: Recurrence = Recurrence()
     spacing: PositiveFloat | Annotated[tuple[NonNegativeFloat, ...], Field(min_length=2, max_length=3)] | None = None
@@ -105,6 +106,18 @@ class Prepare(Schema):
 
 class Tracking(Schema):
     experiment: str = Field("radloom", min_length=1)
+    model: str | None = Field(None, pattern=r"^\w[\w .-]*$")
+    predictions: bool = False
+
+    @property
+    def registered_name(self) -> str:
+        return self.model or re.sub(r"[^\w .-]+", "-", self.experiment).strip(" .-") or "radloom"
+
+
+class Promote(Schema):
+    min_auc: float = Field(0.6, ge=0, le=1)
+    holdout: Path | None = None
+    labels: Path | None = None
 
 
 class Params(Schema):
@@ -116,6 +129,8 @@ class Params(Schema):
     models: dict[str, Model] = Field({kind: typed_model(kind, {}) for kind in DEFAULT_MODELS}, min_length=1)
     device: Literal["auto", "cpu", "cuda"] = "auto"
     tracking: Tracking = Tracking()
+    promote: Promote = Promote()
+    kubeflow: Kubeflow = Kubeflow()
 
     @field_validator("models", mode="before")
     @classmethod
@@ -133,20 +148,34 @@ class Params(Schema):
         return {name: known[name] for name in names} or self.models
 
 
-_PATHS = (("data", "root"), ("data", "manifest"), ("data", "table"), ("data", "labels"), ("extract", "settings"))
+PATHS = (
+    *(("data", key) for key in ("root", "manifest", "table", "labels")),
+    ("extract", "settings"),
+    *(("promote", key) for key in ("holdout", "labels")),
+)
 
 
 def load_params(file: Path | None = None, assignments: Iterable[str] = ()) -> Params:
-    """Paths in the file are relative to it, and paths given with `--set` to the working folder."""
-    if file is None and Path("params.yaml").is_file():
+    return Params.parse(
+        read_values(file, assignments), str(file or ("params.yaml" if _has_default() else "Parameters"))
+    )
+
+
+def _has_default() -> bool:
+    return Path("params.yaml").is_file()
+
+
+def read_values(file: Path | None, assignments: Iterable[str]) -> dict[str, Any]:
+    """As written. Paths in the file are relative to it, and paths given with `--set` to the working folder."""
+    if file is None and _has_default():
         file = Path("params.yaml")
     values = read_yaml(file) if file else {}
-    for section, key in _PATHS:
+    for section, key in PATHS:
         if file and isinstance(values.get(section), dict) and isinstance(written := values[section].get(key), str):
             values[section][key] = os.path.normpath(file.parent / Path(written.replace("\\", "/")).expanduser())
     values.setdefault("models", {kind: {} for kind in DEFAULT_MODELS})
     assign(values, assignments)
-    return Params.parse(values, str(file or "Parameters"))
+    return values
 
 
 def assign(values: MutableMapping[str, Any], assignments: Iterable[str]) -> None:

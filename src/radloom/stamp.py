@@ -17,6 +17,12 @@ def file_digest(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
+def shipped(name: str) -> str:
+    """A file of the repository; a wheel carries a copy."""
+    copy = PACKAGE / "templates" / name
+    return (copy if copy.exists() else PACKAGE.parents[1] / name).read_text("utf-8")
+
+
 @cache
 def code_stamp(part: str) -> str:
     """Of a module or a subpackage, named by its path in the package."""

@@ -8,7 +8,7 @@ from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from radloom.models.auto import AutoClassifier
-from radloom.models.kernel_ridge import CosineRidge, GaussianRidge, redundancy, relevance
+from radloom.models.kernel_ridge import cosine_ridge, gaussian_ridge, redundancy, relevance
 
 
 @parametrize_with_checks([AutoClassifier()])
@@ -102,11 +102,11 @@ def test_feature_weights_equal_their_definitions(rng, columns):
 def test_the_members_equal_scikit_learns_ridge(rng):
     X, targets, weights = rng.normal(size=(30, 50)), rng.normal(size=(30, 3)), rng.uniform(0.2, 1, 30)
     X -= np.average(X, axis=0, weights=weights)
-    cosine, gaussian = (member.fit(X, targets, weights, rng.random(50)) for member in (CosineRidge, GaussianRidge))
+    cosine, gaussian = (fit(X, targets, weights, rng.random(50)) for fit in (cosine_ridge, gaussian_ridge))
     scaled = X * cosine.scale
     directions = scaled / np.sqrt((scaled**2).sum(axis=1, keepdims=True) + 0.1)
     kernel_root = np.linalg.cholesky(rbf_kernel(X * gaussian.scale, gamma=1))
     for member, features, penalty in ((cosine, directions, 1.0), (gaussian, kernel_root, 0.1)):
         variance = np.trace(np.cov(features.T, aweights=weights, ddof=0))
         expected = Ridge(penalty * variance).fit(features, targets, weights).predict(features)
-        np.testing.assert_allclose(member.predict(X), expected, atol=1e-5)
+        np.testing.assert_allclose(member.transform(X), expected, atol=1e-5)

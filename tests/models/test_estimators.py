@@ -8,11 +8,11 @@ from sklearn.preprocessing import RobustScaler, StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from radloom import BlockAutoencoder, ChainClassifier, MLPClassifier, SiameseClassifier, TwoStageClassifier
+from radloom.inference.preparation import Preparation
 from radloom.models.base import hold_out
 from radloom.models.forest import ForestClassifier
 from radloom.models.lda import LDAClassifier
 from radloom.models.logistic import LogisticClassifier
-from radloom.models.preparation import Preparation
 from radloom.models.selection import Selection
 from radloom.models.svm import SVMClassifier
 

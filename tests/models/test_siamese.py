@@ -6,7 +6,8 @@ import torch
 from sklearn.datasets import make_blobs
 
 from radloom import SiameseClassifier
-from radloom.models.network import Batch, Optimiser, forward, random_layers
+from radloom.inference.dense import forward
+from radloom.models.network import Batch, Optimiser, random_layers
 from radloom.models.pairs import PairObjective
 from radloom.models.siamese import PAPER_RECIPE
 from radloom.models.stack import LearningStack, Stack

@@ -1,35 +1,21 @@
 """A study made by `radloom init`, under the real DVC and git."""
 
 import json
-import os
 import re
-import subprocess
 import sys
 from pathlib import Path
 
 import pandas as pd
 import SimpleITK as sitk
 import yaml
+from shell import commit, shell
 from synthetic import QUICK, itk, lesion, table, write_cohort
 
 REPOSITORY = Path(__file__).parents[2]
 
 
-def shell(command, succeeds=True):
-    environment = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
-    done = subprocess.run(
-        command, shell=True, env=environment, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
-    )
-    assert (done.returncode == 0) == succeeds, done.stdout
-    return done.stdout
-
-
 def stages(output):
     return re.findall("Running stage '(.*)'", output)
-
-
-def commit():
-    shell("git add -A && git -c user.name=t -c user.email=t@t commit -qm study")
 
 
 def edit(old, new):

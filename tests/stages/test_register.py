@@ -1,15 +1,11 @@
 import json
 import os
-import socket
 import subprocess
 import sys
-import time
-import urllib.request
-from contextlib import suppress
 from pathlib import Path
 
-import psutil
 import pytest
+from servers import free_port, serving
 from synthetic import QUICK, table, write_table
 
 from radloom.tracking.runs import MlflowClient
@@ -20,11 +16,6 @@ MODELS = {"models": "{small: {kind: logistic, C: 0.01}, net: {kind: mlp, epochs:
 def runs():
     client = MlflowClient(os.environ["MLFLOW_TRACKING_URI"])
     return client, client.search_runs([client.get_experiment_by_name("radloom").experiment_id])
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
 
 
 def test_a_study_is_a_parent_with_a_child_per_model(radloom):
@@ -48,6 +39,7 @@ def test_a_study_is_a_parent_with_a_child_per_model(radloom):
     assert parent.data.params["cv.folds"] == "3"
     assert parent.data.tags["mlflow.source.git.commit"] == commit
     assert {file.path for file in client.list_artifacts(children["net"].info.run_id)} == {
+        "model",
         "roc_net.png",
         "confusion_net.png",
     }
@@ -78,16 +70,8 @@ def test_a_server_that_is_down_costs_no_results(radloom, monkeypatch):
 def server(tmp_path):
     (tmp_path / "server").mkdir()
     port = free_port()
-    process = psutil.Popen([sys.executable, "-m", "radloom", "ui", f"--port={port}"], cwd=tmp_path / "server")
-    for _ in range(240):
-        with suppress(OSError):
-            urllib.request.urlopen(f"http://127.0.0.1:{port}/health", timeout=5).close()
-            break
-        time.sleep(0.5)
-    yield f"http://127.0.0.1:{port}"
-    for each in [*process.children(recursive=True), process]:
-        each.kill()
-    process.wait()
+    with serving(["radloom", "ui", f"--port={port}"], f"http://127.0.0.1:{port}/health", cwd=tmp_path / "server"):
+        yield f"http://127.0.0.1:{port}"
 
 
 def test_a_tracking_server_is_named_by_the_usual_variable(radloom, server, monkeypatch):
@@ -95,6 +79,8 @@ def test_a_tracking_server_is_named_by_the_usual_variable(radloom, server, monke
     radloom("run", "--model=logistic", **write_table(table()), **QUICK)
     assert len(runs()[1]) == 2
     assert list(Path("server").rglob("report.html"))
+    radloom("promote")
+    radloom("predict", "models:/radloom@champion", "table.csv")
     assert not Path("mlflow.db").exists()
 
 
@@ -119,6 +105,8 @@ def test_a_later_commit_and_a_moved_study_are_followed(radloom, monkeypatch, tmp
     run("register")
     monkeypatch.setenv("MLFLOW_TRACKING_URI", f"sqlite:///{tmp_path}/new/mlflow.db")
     client, found = runs()
+    assert "mlflow.source.git.commit" in client.get_model_version("radloom", "1").tags
+    run("predict", "models:/radloom/1", "table.csv")
     assert len(found) == 2
     assert all(
         "mlflow.source.git.commit" in each.data.tags and client.list_artifacts(each.info.run_id) for each in found

@@ -19,29 +19,39 @@ def read_labels(sheets: Sequence[Sheet], id_column: str, target: str, patient: s
 
     The target is "" where a row has no label.
     """
+    ids, classes = sheets[0].ids(id_column).reset_index(drop=True), read_targets(sheets, id_column, target)
+    if patient or any(sheet.find("patient") for sheet in sheets):
+        patients = joined_column(sheets, id_column, patient or "patient", "data.patient").map(fold)
+        if (unknown := (patients == "") & (classes != "")).any():
+            raise InputError(f"Case {listing(ids[unknown])}: the patient is empty. Fill it in.")
+    else:
+        _refuse_unnamed_patients(sheets, id_column, target)
+        patients = ids
+    return pd.DataFrame({"id": ids.to_numpy(), "patient": patients.to_numpy(), "target": classes.to_numpy()})
+
+
+def read_targets(sheets: Sequence[Sheet], id_column: str, target: str) -> pd.Series:
     ids = sheets[0].ids(id_column)
-    joined = [sheet.cells.set_axis(sheet.ids(id_column)).reindex(ids, fill_value="") for sheet in sheets]
     for sheet in sheets[1:]:
         if not ids.isin(other := sheet.ids(id_column)).any():
             raise InputError(
                 f"No id of {sheets[0].path} ({listing(ids, 3)}) is in {sheet.path} ({listing(other, 3)}). "
                 "Ids are text: spell them alike in both."
             )
+    return _classes(joined_column(sheets, id_column, target, "data.target"), target)
 
-    def column(name: str, key: str) -> pd.Series:
-        sheet, cells = next((pair for pair in pairs if pair[0].find(name)), pairs[0])
-        return cells[sheet.column(name, key)]
 
-    pairs = list(zip(sheets, joined, strict=True))[::-1]  # the sheet of labels has the last word
-    classes = _classes(column(target, "data.target"), target)
-    if patient or any(sheet.find("patient") for sheet in sheets):
-        patients = column(patient or "patient", "data.patient").map(fold)
-        if (unknown := (patients == "") & (classes != "")).any():
-            raise InputError(f"Case {listing(patients.index[unknown])}: the patient is empty. Fill it in.")
-    else:
-        _refuse_unnamed_patients(joined, id_column, target)
-        patients = ids
-    return pd.DataFrame({"id": ids.to_numpy(), "patient": patients.to_numpy(), "target": classes.to_numpy()})
+def joined_column(sheets: Sequence[Sheet], id_column: str, name: str, key: str) -> pd.Series:
+    """For each row of the first sheet, from the last sheet that has the column."""
+    sheet = next((sheet for sheet in reversed(sheets) if sheet.find(name)), sheets[-1])
+    cells = sheet.cells[sheet.column(name, key)].set_axis(sheet.ids(id_column))
+    return cells.reindex(sheets[0].ids(id_column), fill_value="").reset_index(drop=True)
+
+
+def known_classes(targets: pd.Series, classes: Sequence[str]) -> pd.Series:
+    """`targets` as `classes` spell them, and "" for any other."""
+    spelt = {_spelling(name): name for name in classes}
+    return targets.map(lambda name: spelt.get(_spelling(name), ""))
 
 
 def class_named(name: str, classes: Sequence[str], key: str) -> str:
@@ -84,11 +94,11 @@ def _classes(cells: pd.Series, target: str) -> pd.Series:
     return spellings.map(lambda key: names.get(key, ""))
 
 
-def _refuse_unnamed_patients(sheets: Sequence[pd.DataFrame], id_column: str, target: str) -> None:
-    for cells in sheets:
-        for name in cells:
-            values = cells[name]
-            if PATIENT_LIKE.fullmatch(name) and fold(name) != fold(target) and values[values != ""].duplicated().any():
+def _refuse_unnamed_patients(sheets: Sequence[Sheet], id_column: str, target: str) -> None:
+    for sheet in sheets:
+        for name in filter(PATIENT_LIKE.fullmatch, sheet.cells):
+            values = joined_column([sheets[0], sheet], id_column, name, "data.patient")
+            if fold(name) != fold(target) and values[values != ""].duplicated().any():
                 raise InputError(
                     f"The column {name} looks like a patient id and its values repeat, so one patient could be both "
                     f"trained and tested on.\nAdd to params.yaml:  data.patient: {name}    "

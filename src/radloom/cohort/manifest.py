@@ -30,6 +30,10 @@ class Case(NamedTuple):
     images: dict[str, Path]  # empty cells are left out
     masks: dict[str, Path]
 
+    @property
+    def paths(self) -> list[Path]:
+        return [*self.images.values(), *self.masks.values()]
+
 
 @dataclass(frozen=True)
 class Manifest:

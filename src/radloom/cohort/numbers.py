@@ -20,8 +20,8 @@ def _spelling(decimal: str, grouping: str) -> str:
 _WITH_POINT, _WITH_COMMA = _spelling(r"\.", ","), _spelling(",", r"\.")
 
 
-def read_numbers(sheet: Sheet, columns: list[str]) -> pd.DataFrame:
-    """Those of `columns` that hold numbers. Spreadsheet errors, infinities and the like are missing values."""
+def read_numbers(sheet: Sheet, columns: list[str], *, required: bool = False) -> pd.DataFrame:
+    """Those of `columns` that hold numbers, or all if `required`. Spreadsheet errors and such are missing values."""
     rows = len(sheet.cells)
     cells = pd.Series(sheet.cells[columns].to_numpy().ravel("F"), dtype=str).str.replace("\u2212", "-")
     point, comma = (cells.str.fullmatch(spelling).to_numpy(bool) for spelling in (_WITH_POINT, _WITH_COMMA))
@@ -29,6 +29,7 @@ def read_numbers(sheet: Sheet, columns: list[str]) -> pd.DataFrame:
     text = np.zeros(len(cells), bool)
     text[words.index] = words.isin([word for word in words.unique() if not _MISSING.fullmatch(word)])
     numeric = (point | comma).reshape(-1, rows).sum(axis=1) > text.reshape(-1, rows).sum(axis=1)
+    numeric |= required
     wanted = np.repeat(numeric, rows)
 
     def refuse(faulty: np.ndarray, cause: str) -> None:

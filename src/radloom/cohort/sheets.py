@@ -6,6 +6,7 @@ import io
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
@@ -29,8 +30,11 @@ class Sheet:
 
     def find(self, name: str) -> str | None:
         """The column of this name, in any letter case."""
-        matches = [column for column in self.cells if fold(column) == fold(name)]
-        return name if name in matches else next(iter(matches), None)
+        return name if name in self.cells else self._by_folded_name.get(fold(name))
+
+    @cached_property
+    def _by_folded_name(self) -> dict[str, str]:
+        return {fold(column): column for column in self.cells.columns[::-1]}
 
     def column(self, name: str, key: str) -> str:
         """The column that the parameter `key` names."""

@@ -21,9 +21,12 @@ class Performance:
     @cached_property
     def aucs(self) -> np.ndarray:
         """[repeat, class], each class against the rest."""
-        return np.array(
-            [[roc_auc_score(*pair) for pair in zip(truth.T, p.T, strict=True)] for truth, p in self._repeats()]
-        )
+        return np.array([[roc_auc_score(truth[:, k], p[:, k]) for k in self._present] for truth, p in self._repeats()])
+
+    @cached_property
+    def _present(self) -> np.ndarray:
+        """A new cohort may lack a class."""
+        return np.flatnonzero(pd.Index(self.classes).isin(self.predictions["target"]))
 
     @cached_property
     def confusions(self) -> np.ndarray:
@@ -48,8 +51,9 @@ class Performance:
     @cached_property
     def metrics(self) -> dict[str, Any]:
         """Of the classes' AUC, precision, recall and F1, the plain name is their mean (the macro average)."""
-        hits = np.diagonal(self.confusions, axis1=1, axis2=2)
-        actual, predicted = self.confusions.sum(axis=2), self.confusions.sum(axis=1)
+        hits = np.diagonal(self.confusions, axis1=1, axis2=2)[:, self._present]
+        actual, predicted = (self.confusions.sum(axis=axis)[:, self._present] for axis in (2, 1))
+        present = [self.classes[k] for k in self._present]
         by_class = {
             "auc": self.aucs,
             "precision": hits / np.maximum(predicted, 1),
@@ -74,7 +78,7 @@ class Performance:
             positive = self.classes.index(self.positive)
             summary |= {"sensitivity": means["recall"][positive], "specificity": means["recall"][1 - positive]}
         return {name: float(value) for name, value in summary.items()} | {
-            f"{name}_by_class": dict(zip(self.classes, values.tolist(), strict=True)) for name, values in means.items()
+            f"{name}_by_class": dict(zip(present, values.tolist(), strict=True)) for name, values in means.items()
         }
 
     def _repeats(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:

@@ -1,15 +1,17 @@
 """The model that needs no tuning: a calibrated blend of three kernel ridge regressions and extra trees."""
 
-from typing import NamedTuple, Self
+from dataclasses import replace
 
 import numpy as np
 from scipy.optimize import minimize
-from scipy.special import log_softmax, softmax
+from scipy.special import log_softmax
 from sklearn.ensemble import ExtraTreesRegressor
 
+from radloom.inference.preparation import Imputation, Scaling
+from radloom.inference.steps import Blend, Form, Sequential, Softmax
 from radloom.models.base import Classifier, ClassWeight, Dataset, deal_folds, generator, patients_of
-from radloom.models.kernel_ridge import CosineRidge, GaussianRidge, redundancy, relevance
-from radloom.models.preparation import Imputation, Scaling
+from radloom.models.forest import trees_of
+from radloom.models.kernel_ridge import cosine_ridge, gaussian_ridge, redundancy, relevance
 
 _FOLDS = 5
 _TREES = 300  # the inner folds share as many again
@@ -17,33 +19,6 @@ _TREES = 300  # the inner folds share as many again
 # What is believed before the data speak. A small cohort moves it little: its own estimates are mostly noise.
 _VOTES = np.array([1.0, 1.0, 1.0, 2.0, 0.5])  # a Dirichlet prior on the shares of the members
 _TEMPERATURE, _TEMPERATURE_SD = 1.4, 0.3  # 1 / the spread of the log-odds; 1.4 goes with an AUC near 0.7
-
-
-class Members(NamedTuple):
-    centre: np.ndarray
-    models: list[CosineRidge | GaussianRidge | ExtraTreesRegressor]
-
-    @classmethod
-    def fit(
-        cls, inputs: np.ndarray, labels: np.ndarray, weights: np.ndarray, codes: np.ndarray, trees: int, seed: int
-    ) -> Self:
-        """Each member regresses the `codes` [class, class] of the rows' classes."""
-        centre = np.einsum("i,ij->j", weights / weights.sum(), inputs).astype(np.float32)
-        inputs, targets = inputs - centre, codes[labels] - np.average(codes[labels], axis=0, weights=weights)
-        flat, soft, sharp = (relevance(inputs, labels, weights, power) for power in (0, 1, 2))
-        forest = ExtraTreesRegressor(trees, min_samples_leaf=2, max_features="sqrt", random_state=seed)
-        models = [
-            *(CosineRidge.fit(inputs, targets, weights, each) for each in (flat, soft, sharp)),
-            # Distances would otherwise measure little but the largest family of correlated features.
-            GaussianRidge.fit(inputs, targets, weights, soft / redundancy(inputs, weights)),
-            forest.fit(inputs, targets, weights),
-        ]
-        return cls(centre, models)
-
-    def scores(self, inputs: np.ndarray) -> np.ndarray:
-        """[row, class, member]. In float64, so a row's result does not depend on its batch."""
-        centred = (inputs - self.centre).astype(np.float64)
-        return np.stack([model.predict(centred) for model in self.models], axis=-1)
 
 
 class AutoClassifier(Classifier):
@@ -72,20 +47,35 @@ class AutoClassifier(Classifier):
         prevalence = np.bincount(labels) / len(labels)
         codes = np.diag(1 / np.sqrt(prevalence * (1 - prevalence)))  # so a rare class's score varies as much as any
 
-        def members(rows: np.ndarray, trees: int) -> Members:
-            return Members.fit(inputs[rows], labels[rows], weights[rows], codes, trees, int(rng.integers(2**31)))
+        def members(rows: np.ndarray, trees: int) -> Blend:
+            return _members(inputs[rows], labels[rows], weights[rows], codes, trees, int(rng.integers(2**31)))
 
         folds = deal_folds(labels[np.unique(patients, return_index=True)[1]], _FOLDS, rng)[patients]
         scores = np.zeros((len(inputs), len(codes), len(_VOTES)))
         for fold in np.unique(folds) if folds.any() else ():  # a lone patient cannot be held out
             scores[folds == fold] = members(folds != fold, _TREES // _FOLDS).scores(inputs[folds == fold])
-        self.members_ = members(np.arange(len(inputs)), _TREES)
-        self.blend_, intercepts = _calibrate(scores, labels, weights)
+        factors, intercepts = _calibrate(scores, labels, weights)
         odds = np.bincount(labels, class_weights) / np.bincount(labels)
-        self.intercepts_ = intercepts + np.log(np.maximum(odds, np.finfo(float).tiny))
+        intercepts = intercepts + np.log(np.maximum(odds, np.finfo(float).tiny))
+        blend = replace(members(np.arange(len(inputs)), _TREES), factors=factors, intercepts=intercepts)
+        self.form_ = Sequential([blend, Softmax()])
 
-    def _probabilities(self, prepared: np.ndarray) -> np.ndarray:
-        return softmax(self.members_.scores(prepared) @ self.blend_ + self.intercepts_, axis=1)
+
+def _members(
+    inputs: np.ndarray, labels: np.ndarray, weights: np.ndarray, codes: np.ndarray, trees: int, seed: int
+) -> Blend:
+    """Not yet calibrated. Each member regresses the `codes` [class, class] of the rows' classes."""
+    centre = np.einsum("i,ij->j", weights / weights.sum(), inputs).astype(np.float32)
+    inputs, targets = inputs - centre, codes[labels] - np.average(codes[labels], axis=0, weights=weights)
+    flat, soft, sharp = (relevance(inputs, labels, weights, power) for power in (0, 1, 2))
+    forest = ExtraTreesRegressor(trees, min_samples_leaf=2, max_features="sqrt", random_state=seed)
+    members: list[Form] = [
+        *(cosine_ridge(inputs, targets, weights, each) for each in (flat, soft, sharp)),
+        # Distances would otherwise measure little but the largest family of correlated features.
+        gaussian_ridge(inputs, targets, weights, soft / redundancy(inputs, weights)),
+        trees_of(forest.fit(inputs, targets, weights)),
+    ]
+    return Blend(centre, members, _VOTES, np.zeros(len(codes)))
 
 
 def _patient_weights(patients: np.ndarray, labels: np.ndarray) -> np.ndarray:

@@ -15,10 +15,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import TransformerMixin
 
+from radloom.inference.dense import Layer
+from radloom.inference.preparation import Blocks, Imputation, Preparation, Scaling
 from radloom.models.base import Dataset, Estimator, Fitting, generator, hold_out, patients_of
 from radloom.models.codes import DECODER, ENCODER, BlockCoder, Encoding
-from radloom.models.network import Batch, Layer, Optimiser, Task, Trained, random_layers
-from radloom.models.preparation import Blocks, Imputation, Preparation, Scaling
+from radloom.models.network import Batch, Optimiser, Task, Trained, random_layers
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -98,7 +99,7 @@ class BlockAutoencoder(TransformerMixin, Estimator):
 
     def transform(self, X: ArrayLike) -> np.ndarray:
         X = self._checked(X)
-        return self.encoding_.encode(X, self.preparation_, self.latent_size)
+        return self.encoding_.encoder(self.preparation_, self.latent_size).transform(X)
 
     def reconstruction_errors(self, X: ArrayLike) -> Mapping[str, Mapping[int, float]]:
         """Block -> latent size -> the share of the variance of `X` that is lost."""

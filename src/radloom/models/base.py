@@ -13,9 +13,10 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from radloom.errors import DivergenceError
+from radloom.inference.preparation import Imputation, Preparation, Scaling
+from radloom.inference.steps import Form, Sequential
 from radloom.models.codes import Encoding
 from radloom.models.network import Task, Trained
-from radloom.models.preparation import Imputation, Preparation, Scaling
 
 ClassWeight = Literal["balanced"] | Mapping[Any, float] | None
 _ARRAYS = {"dtype": np.float64, "ensure_all_finite": "allow-nan"}
@@ -68,10 +69,11 @@ class Classifier(ClassifierMixin, Estimator):
     class_weight: ClassWeight
     scaling: Scaling
     imputation: Imputation
+    form_: Form  # from prepared inputs to probabilities
 
     def predict_proba(self, X: ArrayLike) -> np.ndarray:
         X = self._checked(X)
-        probabilities = self._probabilities(self.preparation_.transform(X))
+        probabilities = self.frozen().transform(X)
         if not np.isfinite(probabilities).all():
             raise DivergenceError("A network's training diverged. Lower its learning_rate, or scale its inputs.")
         return probabilities
@@ -80,8 +82,9 @@ class Classifier(ClassifierMixin, Estimator):
         likeliest = self.predict_proba(X).argmax(axis=1)
         return self.classes_[likeliest]
 
-    def _probabilities(self, prepared: np.ndarray) -> np.ndarray:
-        raise NotImplementedError
+    def frozen(self) -> Form:
+        """The fitted model as plain arrays, from features to probabilities."""
+        return Sequential([self.preparation_, self.form_])
 
     def _labelled(self, data: Dataset) -> tuple[np.ndarray, np.ndarray]:
         X, y = validate_data(self, data.X, data.y, **_ARRAYS)

@@ -8,12 +8,13 @@ from numpy.typing import ArrayLike
 from sklearn.base import clone
 
 from radloom.errors import DivergenceError, InputError
+from radloom.inference.preparation import Blocks, Imputation, Preparation, Scaling
+from radloom.inference.steps import Form, Sequential
 from radloom.models.autoencoder import BlockAutoencoder
 from radloom.models.base import Classifier, Dataset, Fitting, Steps, fitting, generator, together
 from radloom.models.codes import LatentSize
 from radloom.models.front import Front
 from radloom.models.mlp import MLPClassifier
-from radloom.models.preparation import Blocks, Imputation, Preparation, Scaling
 from radloom.models.selection import Selection
 from radloom.models.tuning import Trial, Tuning, best_options, class_aucs, inner_folds
 
@@ -55,9 +56,8 @@ class ChainClassifier(Classifier):
         self.device = device
         self.random_state = random_state
 
-    def predict_proba(self, X: ArrayLike) -> np.ndarray:
-        inputs = self.classifier_inputs(X)
-        return self.classifier_.predict_proba(inputs)
+    def frozen(self) -> Form:
+        return Sequential([self.front_.frozen(self.latent_size_), self.classifier_.frozen()])
 
     def classifier_inputs(self, X: ArrayLike) -> np.ndarray:
         X = self._checked(X)

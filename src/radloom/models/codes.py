@@ -5,8 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from radloom.models.network import Trained, forward
-from radloom.models.preparation import Preparation
+from radloom.inference.dense import Dense, Layer
+from radloom.inference.preparation import Preparation
+from radloom.inference.steps import Columns, Form, Sequential, SideBySide
+from radloom.models.network import Trained
 
 ENCODER, DECODER = range(2), range(2, 4)
 LatentSize = int | Mapping[str, int]  # one for all blocks, or one for each
@@ -21,12 +23,13 @@ class BlockCoder:
     def network(self, size: int) -> Trained:
         return self.networks[max(self.networks) if self.ordered else min(size, max(self.networks))]
 
-    def code(self, scaled: np.ndarray, size: int) -> np.ndarray:
-        return forward(self.network(size).layers[: len(ENCODER)], scaled[:, self.columns])[:, :size]
+    def encoder(self, size: int) -> Form:
+        first, last = self.network(size).layers[: len(ENCODER)]
+        return Sequential([Columns(self.columns), Dense([first, Layer(last.weight[:, :size], last.bias[:size])])])
 
     def reconstructions(self, scaled: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
         for longest, (layers, _) in self.networks.items():
-            code, (first, last) = self.code(scaled, longest).astype(np.float32), layers[len(ENCODER) :]
+            code, (first, last) = self.encoder(longest).transform(scaled).astype(np.float32), layers[len(ENCODER) :]
             for size in range(1, longest + 1) if self.ordered else [longest]:
                 hidden = np.maximum(code[:, :size] @ first.weight[:size] + first.bias, 0)
                 yield size, hidden @ last.weight + last.bias
@@ -37,11 +40,12 @@ class Encoding:
     coders: dict[str, BlockCoder]
     held_out: np.ndarray  # the training rows that judged the stop
 
-    def encode(self, X: np.ndarray, preparation: Preparation, size: LatentSize) -> np.ndarray:
-        """The blocks' codes side by side, and then the indicators of missing blocks."""
-        scaled, sizes = preparation.scaled(X), dict.fromkeys(self.coders, size) if isinstance(size, int) else size
-        codes = [coder.code(scaled, sizes[name]) for name, coder in self.coders.items()]
-        return np.hstack([*codes, preparation.indicators(X)])
+    def encoder(self, preparation: Preparation, size: LatentSize) -> Form:
+        """Gives the blocks' codes side by side, and then the indicators of missing blocks."""
+        sizes = dict.fromkeys(self.coders, size) if isinstance(size, int) else size
+        indicators = Columns(len(preparation.centre) + np.arange(len(preparation.indicated)))
+        codes = [coder.encoder(sizes[name]) for name, coder in self.coders.items()]
+        return Sequential([preparation, SideBySide([*codes, indicators])])
 
     def errors(self, X: np.ndarray, preparation: Preparation) -> dict[str, dict[int, float]]:
         """Block -> latent size -> squared error on the observed cells, as a share of what their means would leave."""

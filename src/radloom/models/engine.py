@@ -13,7 +13,8 @@ import numpy as np
 import torch
 
 from radloom.errors import InputError
-from radloom.models.network import Batch, Layer, Task, Trained
+from radloom.inference.dense import Layer
+from radloom.models.network import Batch, Task, Trained
 from radloom.models.stack import LearningStack, Stack, input_width, padded_stack
 
 # Parameters per stack. On a CPU a stack is fastest while it stays in cache, with its optimiser's state.

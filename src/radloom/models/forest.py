@@ -1,10 +1,11 @@
 """A random forest."""
 
 import numpy as np
-from sklearn.ensemble import RandomForestClassifier
+from sklearn.ensemble import BaseEnsemble, RandomForestClassifier
 
+from radloom.inference.preparation import Imputation, Scaling
+from radloom.inference.trees import Trees
 from radloom.models.base import Classifier, ClassWeight, Dataset
-from radloom.models.preparation import Imputation, Scaling
 
 
 class ForestClassifier(Classifier):
@@ -27,7 +28,18 @@ class ForestClassifier(Classifier):
 
     def _fit(self, data: Dataset) -> None:
         forest = RandomForestClassifier(self.trees, min_samples_leaf=self.min_leaf, random_state=self.random_state)
-        self.forest_ = forest.fit(*self._prepare(data))
+        self.form_ = trees_of(forest.fit(*self._prepare(data)))
 
-    def _probabilities(self, prepared: np.ndarray) -> np.ndarray:
-        return self.forest_.predict_proba(prepared)
+
+def trees_of(forest: BaseEnsemble) -> Trees:
+    trees = [estimator.tree_ for estimator in forest.estimators_]
+    sizes = [tree.node_count for tree in trees]
+    roots = np.cumsum([0, *sizes[:-1]])
+    features, thresholds, left, right, values = (
+        np.concatenate([getattr(tree, part) for tree in trees])
+        for part in ("feature", "threshold", "children_left", "children_right", "value")
+    )
+    nodes, leaf = np.arange(len(left))[:, None], left[:, None] < 0
+    children = np.where(leaf, nodes, np.column_stack([left, right]) + np.repeat(roots, sizes)[:, None])
+    values = np.where(leaf, values.reshape(len(values), -1), 0)
+    return Trees(roots, np.maximum(features, 0).astype(np.int32), thresholds, children.astype(np.int32), values)

@@ -6,10 +6,11 @@ from typing import Self
 import numpy as np
 from sklearn.base import clone
 
+from radloom.inference.preparation import Blocks, Preparation, blocks_within
+from radloom.inference.steps import Columns, Form, Sequential
 from radloom.models.autoencoder import BlockAutoencoder
 from radloom.models.base import Dataset, Steps, fitting
 from radloom.models.codes import Encoding, LatentSize
-from radloom.models.preparation import Blocks, Preparation, blocks_within
 from radloom.models.selection import Selection
 
 
@@ -36,8 +37,11 @@ class Front:
         return cls(columns, preparation, reducer.encoding_)
 
     def transform(self, X: np.ndarray, size: LatentSize) -> np.ndarray:
-        X = X[:, self.columns]
-        return X if self.encoding is None else self.encoding.encode(X, self.preparation, size)
+        return self.frozen(size).transform(X)
+
+    def frozen(self, size: LatentSize) -> Form:
+        encoder = [self.encoding.encoder(self.preparation, size)] if self.encoding else []
+        return Sequential([Columns(self.columns), *encoder])
 
     def training_set(self, data: Dataset, size: LatentSize) -> Dataset:
         """For the classifier. Codes stay unscaled: their falling spread says how much each one matters."""

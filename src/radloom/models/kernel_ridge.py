@@ -1,51 +1,27 @@
-"""Kernel ridge regressions on softly selected features: the members of `auto`. A fitted one is only arrays.
+"""Kernel ridge regressions on softly selected features: the members of `auto`.
 
 `inputs` and `targets` [row, class] must be centred, and a row's weight says how much of a patient it counts for.
 """
 
-from typing import NamedTuple, Self
-
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve
 
+from radloom.inference.kernels import Cosine, Gaussian, directions, gaussian
+
 _TINY = 1e-12
-_SHORT = 0.1  # of the mean squared length; shorter rows keep their length, else one feature would shrink to its sign
 
 
-class CosineRidge(NamedTuple):
-    """Linear in the direction of a row, so a patient who is extreme in every feature weighs no more than another."""
-
-    scale: np.ndarray
-    coefficients: np.ndarray  # [column, class]
-    intercepts: np.ndarray
-
-    @classmethod
-    def fit(cls, inputs: np.ndarray, targets: np.ndarray, weights: np.ndarray, relevance: np.ndarray) -> Self:
-        scale = _scale(inputs, weights, relevance)
-        directions = _directions(inputs * scale)
-        dual, intercepts = _solve(directions @ directions.T, targets, weights, penalty=1.0)
-        return cls(scale, directions.T @ dual.astype(np.float32), intercepts)
-
-    def predict(self, inputs: np.ndarray) -> np.ndarray:
-        return _directions(inputs * self.scale) @ self.coefficients + self.intercepts
+def cosine_ridge(inputs: np.ndarray, targets: np.ndarray, weights: np.ndarray, relevance: np.ndarray) -> Cosine:
+    scale = _scale(inputs, weights, relevance)
+    rows = directions(inputs * scale)
+    dual, intercepts = _solve(rows @ rows.T, targets, weights, penalty=1.0)
+    return Cosine(scale, rows.T @ dual.astype(np.float32), intercepts)
 
 
-class GaussianRidge(NamedTuple):
-    """A smooth vote of the nearest training rows, which it keeps."""
-
-    scale: np.ndarray
-    references: np.ndarray
-    coefficients: np.ndarray  # [reference, class]
-    intercepts: np.ndarray
-
-    @classmethod
-    def fit(cls, inputs: np.ndarray, targets: np.ndarray, weights: np.ndarray, relevance: np.ndarray) -> Self:
-        scale = _scale(inputs, weights, relevance)
-        references = inputs * scale
-        return cls(scale, references, *_solve(_gaussian(references, references), targets, weights, penalty=0.1))
-
-    def predict(self, inputs: np.ndarray) -> np.ndarray:
-        return _gaussian(inputs * self.scale, self.references) @ self.coefficients + self.intercepts
+def gaussian_ridge(inputs: np.ndarray, targets: np.ndarray, weights: np.ndarray, relevance: np.ndarray) -> Gaussian:
+    scale = _scale(inputs, weights, relevance)
+    rows = inputs * scale
+    return Gaussian.anonymous(scale, rows, *_solve(gaussian(rows, rows), targets, weights, penalty=0.1))
 
 
 def relevance(inputs: np.ndarray, labels: np.ndarray, weights: np.ndarray, power: int = 1) -> np.ndarray:
@@ -78,19 +54,6 @@ def _scale(inputs: np.ndarray, weights: np.ndarray, relevance: np.ndarray) -> np
     """Factors that share a mean squared row length of 1 among the columns."""
     total = relevance @ _variance(inputs, weights)
     return np.sqrt(relevance / total if total > 0 else 0 * relevance).astype(np.float32)
-
-
-def _squared_lengths(rows: np.ndarray) -> np.ndarray:
-    return np.einsum("ij,ij->i", rows, rows, dtype=np.float64)
-
-
-def _directions(rows: np.ndarray) -> np.ndarray:
-    return rows / np.sqrt(_squared_lengths(rows) + _SHORT).astype(rows.dtype)[:, None]
-
-
-def _gaussian(rows: np.ndarray, references: np.ndarray) -> np.ndarray:
-    distances = _squared_lengths(rows)[:, None] + _squared_lengths(references) - 2 * (rows @ references.T)
-    return np.exp(-np.maximum(distances, 0))
 
 
 def _solve(

@@ -1,11 +1,12 @@
 """Linear discriminant analysis with a shrunk covariance, which works with more features than patients."""
 
 import numpy as np
-from scipy.special import softmax
 from sklearn.covariance import ledoit_wolf_shrinkage
 
+from radloom.inference.dense import Dense, Layer
+from radloom.inference.preparation import Imputation, Scaling
+from radloom.inference.steps import Sequential, Softmax
 from radloom.models.base import Classifier, ClassWeight, Dataset
-from radloom.models.preparation import Imputation, Scaling
 
 
 class LDAClassifier(Classifier):
@@ -35,8 +36,6 @@ class LDAClassifier(Classifier):
         ridge = shrinkage * (np.square(residuals).mean() or 1)
         _, singular, axes = np.linalg.svd(residuals, full_matrices=False)
         variances = (1 - shrinkage) * singular**2 / len(inputs)
-        self.weight_ = (means.T - axes.T @ ((variances / (variances + ridge))[:, None] * (axes @ means.T))) / ridge
-        self.bias_ = np.log(np.bincount(labels, weights)) - np.sum(means.T * self.weight_, axis=0) / 2
-
-    def _probabilities(self, prepared: np.ndarray) -> np.ndarray:
-        return softmax(prepared @ self.weight_ + self.bias_, axis=1)
+        weight = (means.T - axes.T @ ((variances / (variances + ridge))[:, None] * (axes @ means.T))) / ridge
+        bias = np.log(np.bincount(labels, weights)) - np.sum(means.T * weight, axis=0) / 2
+        self.form_ = Sequential([Dense([Layer(weight, bias)]), Softmax()])

@@ -3,8 +3,10 @@
 import numpy as np
 from sklearn.linear_model import LogisticRegression
 
+from radloom.inference.dense import Dense, Layer
+from radloom.inference.preparation import Imputation, Scaling
+from radloom.inference.steps import Sequential, Softmax
 from radloom.models.base import Classifier, ClassWeight, Dataset
-from radloom.models.preparation import Imputation, Scaling
 
 
 class LogisticClassifier(Classifier):
@@ -30,7 +32,7 @@ class LogisticClassifier(Classifier):
     def _fit(self, data: Dataset) -> None:
         inputs, labels, weights = self._prepare(data)
         C = self.C or min(30 / inputs.shape[1], 1.0)
-        self.regression_ = LogisticRegression(C=C, max_iter=2000).fit(inputs.astype(np.float64), labels, weights)
-
-    def _probabilities(self, prepared: np.ndarray) -> np.ndarray:
-        return self.regression_.predict_proba(prepared.astype(np.float64))
+        fitted = LogisticRegression(C=C, max_iter=2000).fit(inputs.astype(np.float64), labels, weights)
+        of_classes = np.array([[0.0, 1.0]]) if len(self.classes_) == 2 else np.eye(len(self.classes_))
+        layer = Layer(fitted.coef_.T @ of_classes, fitted.intercept_ @ of_classes)
+        self.form_ = Sequential([Dense([layer]), Softmax()])

@@ -6,11 +6,12 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
-from scipy.special import softmax
 
+from radloom.inference.dense import Dense
+from radloom.inference.preparation import Imputation, Scaling
+from radloom.inference.steps import Sequential, Softmax
 from radloom.models.base import Classifier, ClassWeight, Dataset, Fitting, generator, hold_out, patients_of
-from radloom.models.network import Batch, Optimiser, Solver, Task, forward, random_layers
-from radloom.models.preparation import Imputation, Scaling
+from radloom.models.network import Batch, Optimiser, Solver, Task, random_layers
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -85,6 +86,4 @@ class MLPClassifier(Classifier):
             patience=self.patience,
         )
         ((self.layers_, self.validation_losses_),) = yield [task]
-
-    def _probabilities(self, prepared: np.ndarray) -> np.ndarray:
-        return softmax(forward(self.layers_, prepared), axis=1)
+        self.form_ = Sequential([Dense(self.layers_), Softmax()])

@@ -1,4 +1,4 @@
-"""A dense network as plain arrays, and the description of its training. Nothing here needs torch."""
+"""The description of a network's training. Nothing here needs torch."""
 
 from __future__ import annotations
 
@@ -9,17 +9,14 @@ from typing import TYPE_CHECKING, Literal, NamedTuple, Protocol
 
 import numpy as np
 
+from radloom.inference.dense import Layer
+
 if TYPE_CHECKING:
     from torch import Tensor
 
     from radloom.models.stack import LearningStack, Stack
 
 Solver = Literal["adam", "sgd"]
-
-
-class Layer(NamedTuple):
-    weight: np.ndarray  # [inputs, outputs]
-    bias: np.ndarray
 
 
 class Batch(NamedTuple):
@@ -75,11 +72,3 @@ def random_layers(widths: Sequence[int], rng: np.random.Generator) -> list[Layer
         Layer((2 * rng.random((n, m), np.float32) - 1) * np.float32(np.sqrt(6 / (n + m))), np.zeros(m, np.float32))
         for n, m in pairwise(widths)
     ]
-
-
-def forward(layers: Sequence[Layer], X: np.ndarray) -> np.ndarray:
-    """ReLU between the layers, none after the last. In float64, so a row's result does not depend on its batch."""
-    X = X.astype(np.float64)
-    for number, layer in enumerate(layers):
-        X = (np.maximum(X, 0) if number else X) @ layer.weight + layer.bias
-    return X

@@ -1,23 +1,23 @@
 """The Siamese classifier of Mahajan et al. 2020: it learns whether two cases share a class."""
 
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import expit
 from sklearn.cluster import KMeans
 from sklearn.utils.class_weight import compute_sample_weight
 
+from radloom.inference.dense import forward
+from radloom.inference.preparation import Imputation, Scaling
+from radloom.inference.similarity import Similarity, Twin
 from radloom.models.base import Classifier, ClassWeight, Dataset, Fitting, generator, hold_out, patients_of
-from radloom.models.network import Layer, Optimiser, Task, forward, random_layers
-from radloom.models.preparation import Imputation, Scaling
+from radloom.models.network import Optimiser, Task, random_layers
 from radloom.models.selection import f_test
 
 if TYPE_CHECKING:
     from radloom.models.pairs import PairLoss
 
 BRANCH, HEAD = (512, 256, 128, 64, 32), (64, 32, 16, 8, 1)
-_PAIRS_AT_ONCE = 20_000
 
 PAPER_RECIPE: dict[str, Any] = {
     "networks": 1,
@@ -31,13 +31,6 @@ PAPER_RECIPE: dict[str, Any] = {
     "balance_pairs": False,
     "scaling": "zscore",
 }
-
-
-class _Network(NamedTuple):
-    branch: list[Layer]
-    head: list[Layer]  # none under a distance loss
-    references: np.ndarray  # codes of training rows, or their centroids
-    shares: np.ndarray  # [reference, class]: its weight in the mean over a class
 
 
 class SiameseClassifier(Classifier):
@@ -93,7 +86,7 @@ class SiameseClassifier(Classifier):
     def most_similar(self, X: ArrayLike, count: int = 3) -> tuple[np.ndarray, np.ndarray]:
         """For each row, the numbers of the `count` training rows that the first network finds most similar, and how."""
         inputs = self.preparation_.transform(self._checked(X)) * self.feature_weights_
-        similarities = self._similarities(self.networks_[0], inputs, self.training_codes_)
+        similarities = self.networks_[0].similarities(inputs, self.training_codes_)
         nearest = np.argsort(-similarities, axis=1, kind="stable")[:, :count]
         return nearest, np.take_along_axis(similarities, nearest, axis=1)
 
@@ -101,9 +94,9 @@ class SiameseClassifier(Classifier):
         if self.loss not in ("cross_entropy", "contrastive", "triplet"):
             raise ValueError(f"loss must be cross_entropy, contrastive or triplet; got {self.loss!r}.")
         inputs, labels, weights = self._prepare(data)
-        self.feature_weights_ = _feature_weights(inputs, labels) if self.weigh_features else np.float32(1)
+        self.feature_weights_ = _feature_weights(inputs, labels) if self.weigh_features else np.ones(1, np.float32)
         inputs, rng = inputs * self.feature_weights_, generator(self.random_state)
-        self.prior_ = np.bincount(labels, weights)
+        prior = np.bincount(labels, weights)
         patients = patients_of(data, len(inputs))
         weights = compute_sample_weight("balanced" if self.balance_pairs else None, labels)
         trained = yield [self._task(inputs, labels, weights, patients, rng) for _ in range(self.networks)]
@@ -111,9 +104,10 @@ class SiameseClassifier(Classifier):
         parts = [(layers[: len(BRANCH)], layers[len(BRANCH) :]) for layers, _ in trained]
         codes = [forward(branch, inputs) for branch, _ in parts]
         self.networks_ = [
-            _Network(*part, *self._references(own, labels)) for part, own in zip(parts, codes, strict=True)
+            Twin(*part, self.hadamard, *self._references(own, labels)) for part, own in zip(parts, codes, strict=True)
         ]
         self.training_codes_ = codes[0]
+        self.form_ = Similarity(self.feature_weights_, self.networks_, prior)
 
     def _task(
         self,
@@ -156,27 +150,6 @@ class SiameseClassifier(Classifier):
             references.append(members)
             shares.append(np.outer(counts / counts.sum(), of_class))
         return np.vstack(references), np.vstack(shares)
-
-    def _probabilities(self, prepared: np.ndarray) -> np.ndarray:
-        inputs = prepared * self.feature_weights_
-        means = sum(self._similarities(net, inputs, net.references) @ net.shares for net in self.networks_) + 1e-12
-        return means * self.prior_ / (means @ self.prior_)[:, None]
-
-    def _similarities(self, network: _Network, inputs: np.ndarray, references: np.ndarray) -> np.ndarray:
-        """[row, reference]"""
-        codes = forward(network.branch, inputs)
-        parts = np.array_split(codes, -(-len(codes) * len(references) // _PAIRS_AT_ONCE))
-        return np.vstack([self._compare(network, *np.broadcast_arrays(part[:, None], references)) for part in parts])
-
-    def _compare(self, network: _Network, a: np.ndarray, b: np.ndarray) -> np.ndarray:
-        if not network.head:
-            return 1 / (1 + 4 * np.square(a - b).sum(-1))  # one half at half the margin
-        a, b = np.maximum(a, 0), np.maximum(b, 0)
-        symmetric = [np.square(a - b), *([a * b] if self.hadamard else [])]
-        orders = np.stack([np.concatenate([*pair, *symmetric], axis=-1) for pair in ((a, b), (b, a))])
-        return (
-            expit(forward(network.head, orders.reshape(-1, orders.shape[-1]))).reshape(orders.shape[:-1]).mean(axis=0)
-        )
 
 
 def _feature_weights(inputs: np.ndarray, labels: np.ndarray) -> np.ndarray:

@@ -13,7 +13,8 @@ from torch import Tensor
 from torch.optim.adam import adam
 from torch.optim.sgd import sgd
 
-from radloom.models.network import Layer, Optimiser
+from radloom.inference.dense import Layer
+from radloom.models.network import Optimiser
 
 
 class Stack:

@@ -3,11 +3,13 @@
 from typing import Literal
 
 import numpy as np
-from scipy.special import softmax
 from sklearn.svm import SVC
 
+from radloom.inference.dense import Dense, Layer
+from radloom.inference.kernels import Gaussian
+from radloom.inference.preparation import Imputation, Scaling
+from radloom.inference.steps import Sequential, Softmax
 from radloom.models.base import Classifier, ClassWeight, Dataset
-from radloom.models.preparation import Imputation, Scaling
 
 
 class SVMClassifier(Classifier):
@@ -34,9 +36,21 @@ class SVMClassifier(Classifier):
 
     def _fit(self, data: Dataset) -> None:
         inputs, labels, weights = self._prepare(data)
-        positives = [1] if len(self.classes_) == 2 else range(len(self.classes_))
-        self.machines_ = [SVC(C=self.C, kernel=self.kernel).fit(inputs, labels == each, weights) for each in positives]
-
-    def _probabilities(self, prepared: np.ndarray) -> np.ndarray:
-        margins = np.column_stack([machine.decision_function(prepared) for machine in self.machines_])
-        return softmax(np.hstack([-margins, margins]) if len(self.machines_) == 1 else 2 * margins, axis=1)
+        two = len(self.classes_) == 2
+        gamma = 1 / (inputs.shape[1] * inputs.var(dtype=np.float64) or 1)  # scikit-learn's default
+        machines = [
+            SVC(C=self.C, kernel=self.kernel, gamma=gamma).fit(inputs, labels == each, weights)
+            for each in ([1] if two else range(len(self.classes_)))
+        ]
+        dual = np.zeros((len(inputs), len(machines)))
+        for column, machine in zip(dual.T, machines, strict=True):
+            column[machine.support_] = machine.dual_coef_[0]
+        of_classes = np.array([[-1.0, 1.0]]) if two else 2 * np.eye(len(machines))
+        dual, intercepts = dual @ of_classes, np.concatenate([each.intercept_ for each in machines]) @ of_classes
+        support, scale = dual.any(axis=1), np.sqrt([gamma])
+        margins = (
+            Dense([Layer(inputs.T @ dual, intercepts)])
+            if self.kernel == "linear"
+            else Gaussian.anonymous(scale, inputs[support] * scale, dual[support], intercepts)
+        )
+        self.form_ = Sequential([margins, Softmax()])

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, clone
 
+from radloom.inference.steps import Form, TwoStages, route
 from radloom.models.autoencoder import BlockAutoencoder
 from radloom.models.base import Classifier, Dataset, Fitting, fitting, generator, patients_of, together
 from radloom.models.chain import ChainClassifier
@@ -42,10 +43,15 @@ class TwoStageClassifier(Classifier):
         self.random_state = random_state
 
     def predict_proba(self, X: ArrayLike) -> np.ndarray:
-        primary, rest = self.stage_probabilities(X)
-        if self.routing == "hard":
-            primary = (primary > 0.5).astype(float)
-        return np.insert(rest * (1 - primary[:, None]), self.classes_.tolist().index(self.primary_), primary, axis=1)
+        return route(*self.stage_probabilities(X), *self._routing)  # a stage may be any estimator
+
+    def frozen(self) -> Form:
+        first, *second = (stage.frozen() for stage in self.stages_)
+        return TwoStages(first, second[0] if second else None, *self._routing)
+
+    @property
+    def _routing(self) -> tuple[int, bool]:
+        return self.classes_.tolist().index(self.primary_), self.routing == "hard"
 
     def stage_probabilities(self, X: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
         """Of the primary class; and of each other class, given that it is not the primary one."""

@@ -8,6 +8,7 @@ import numpy as np
 from radloom.cohort.labels import class_named
 from radloom.cohort.tables import matching_columns
 from radloom.errors import InputError
+from radloom.inference.preparation import blocks_within
 from radloom.model_params import Autoencoder, Mlp, Model, Search, Siamese, TwoStage
 from radloom.models.auto import AutoClassifier
 from radloom.models.autoencoder import BlockAutoencoder
@@ -17,7 +18,6 @@ from radloom.models.forest import ForestClassifier
 from radloom.models.lda import LDAClassifier
 from radloom.models.logistic import LogisticClassifier
 from radloom.models.mlp import MLPClassifier
-from radloom.models.preparation import blocks_within
 from radloom.models.selection import Selection
 from radloom.models.siamese import PAPER_RECIPE, SiameseClassifier
 from radloom.models.svm import SVMClassifier

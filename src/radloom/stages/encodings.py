@@ -6,16 +6,18 @@ from pathlib import Path
 import numpy as np
 import safetensors.numpy
 
+from radloom.inference.dense import Layer
 from radloom.model_params import Search
 from radloom.models.codes import DECODER, BlockCoder, Encoding
-from radloom.models.network import Layer, Trained
+from radloom.models.network import Trained
 from radloom.stages.files import write_bytes
 from radloom.stages.study import Study
 from radloom.stamp import code_stamp, digest
 
 
 def search_key(study: Study, search: Search) -> str:
-    return digest(study.record["digest"], search.model_dump(exclude={"scatter"}), code_stamp("models"))
+    code = [code_stamp(part) for part in ("models", "inference")]
+    return digest(study.record["digest"], search.model_dump(exclude={"scatter"}), code)
 
 
 def save_encoding(path: Path, encoding: Encoding, key: str) -> None:

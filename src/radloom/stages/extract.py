@@ -1,33 +1,47 @@
 """extract: images and masks to one row per case. A ready table passes through."""
 
 import json
-from collections.abc import Sequence
-from pathlib import Path
+from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
 
 from radloom.cohort.tables import feature_columns
-from radloom.errors import InputError, listing
+from radloom.errors import listing
 from radloom.params import Extract
-from radloom.stages.files import Results, write_bytes, write_csv, write_json, write_parquet
+from radloom.stages.files import LAYOUT, Results, protect_inputs, write_bytes, write_csv, write_json, write_parquet
 from radloom.stages.progress import say
+from radloom.stages.shards import Shard
 from radloom.stages.sources import Sources
 from radloom.stamp import digest, file_digest
 
 
-def extract(sources: Sources, params: Extract, results: Results, jobs: int) -> None:
+def extract_shard(sources: Sources, params: Extract, results: Results, jobs: int, shard: Shard) -> dict[str, str]:
+    """Gives the digest of each case's files."""
+    if not sources.data.manifest:
+        return {}
+    from radloom.stages.scans import Scans
+
+    return Scans(sources, params, results.cache).measure(jobs, shard)
+
+
+def extract(
+    sources: Sources, params: Extract, results: Results, jobs: int, measured: Mapping[str, str] | None = None
+) -> None:
+    """`measured` is what the shards gave: the files of those cases are not read again."""
     data, sheet = sources.data, sources.sheet
-    _protect_inputs([data.sheet, data.labels], results)
+    protect_inputs([data.sheet, data.labels], results.tables)
     ids = sheet.ids(data.id).reset_index(drop=True)
     if data.manifest:
-        from radloom.stages.scans import measure_cohort  # a table should not wait for ITK and Numba
+        from radloom.stages.scans import Scans  # a table should not wait for ITK and Numba
 
-        features, gaps, file_digests, methods, plots = measure_cohort(sources, params, results, jobs)
-        settings = {"extract": params.model_dump(mode="json", exclude_none=True), "methods": methods}
+        scans = Scans(sources, params, results.cache)
+        contents = measured or scans.measure(jobs)
+        (features, gaps), plots, extraction = scans.tabulate(contents), scans.recurrence_plots(contents), scans.recipe
+        file_digests = [contents[case] for case in ids]
     else:
         features = feature_columns(sheet, [data.id, data.target, data.patient, data.site])
-        gaps, file_digests, settings, plots = [], [], {}, []
+        gaps, file_digests, extraction, plots = [], [], None, []
         named = {sheet.find(name) for name in (data.id, data.target, data.patient or "patient", data.site) if name}
         if ignored := [column for column in sheet.cells if column not in features and column not in named]:
             say(f"Not features, and left out: {listing(ignored, 20)}.")
@@ -44,13 +58,6 @@ def extract(sources: Sources, params: Extract, results: Results, jobs: int) -> N
         "sheet_digest": file_digest(data.sheet),
         "features_digest": file_digest(results.features),
     }
-    write_json(results.extract_record, digests | settings)
+    write_json(results.extract_record, {"layout": LAYOUT} | digests | {"extraction": extraction})
     missing = f"; {np.isnan(features.to_numpy()).mean():.1%} missing" if features.isna().any(axis=None) else ""
     say(f"{len(table):,} cases x {features.shape[1]:,} features{missing}: {results.features}")
-
-
-def _protect_inputs(sheets: Sequence[Path | None], results: Results) -> None:
-    outputs = [results.features, results.features_csv, results.exclusions, results.predictions]
-    for sheet in filter(None, sheets):
-        if sheet.resolve() in [output.resolve() for output in outputs]:
-            raise InputError(f"{sheet} is an input, and the study would write over it. Choose another --out.")

@@ -4,7 +4,7 @@ import json
 import os
 import re
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -13,6 +13,8 @@ from radloom.errors import InputError
 
 if TYPE_CHECKING:
     import pandas as pd
+
+LAYOUT = 2  # of what the stages hand to each other
 
 
 class Results:
@@ -46,6 +48,9 @@ class Results:
 
         self.register_record = folder / "register.json"
 
+        # Those that a user's sheet could be called too.
+        self.tables = [self.features, self.features_csv, self.exclusions, self.predictions]
+
     def encoders(self, split: str) -> Path:
         return self.folder / "search" / f"{split}.safetensors"
 
@@ -63,6 +68,9 @@ class Results:
 
     def model_record(self, model: str) -> Path:
         return self.models / model / "model.json"
+
+    def bundle(self, model: str) -> Path:
+        return self.models / model / "bundle"
 
     def figure(self, name: str) -> Path:
         return self.folder / "figures" / f"{name}.png"
@@ -106,7 +114,17 @@ def write_csv(path: Path, table: "pd.DataFrame") -> None:
 def read_record(path: Path, stage: str) -> dict[str, Any]:
     if not path.is_file():
         raise InputError(f"{path} is missing. Run `radloom {stage}` first, with the same --out.")
-    return json.loads(path.read_bytes())
+    record = json.loads(path.read_bytes())
+    if stage in ("extract", "preprocess") and record.get("layout") != LAYOUT:  # later records hang on their digest
+        raise InputError(f"{path} is from another version of radloom. Run `radloom {stage}` again.")
+    return record
+
+
+def protect_inputs(inputs: Iterable[Path | None], outputs: Iterable[Path]) -> None:
+    written = [output.resolve() for output in outputs]
+    for path in filter(None, inputs):
+        if path.resolve() in written:
+            raise InputError(f"{path} is an input, and would be written over. Choose another --out.")
 
 
 def _inert(cell: object) -> object:

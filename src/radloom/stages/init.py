@@ -3,8 +3,6 @@
 import io
 import logging
 import os
-import shutil
-import subprocess
 from collections.abc import Sequence
 from contextlib import chdir
 from pathlib import Path
@@ -17,10 +15,11 @@ from radloom.cohort.sheets import read_sheet
 from radloom.errors import InputError
 from radloom.params import Data, Params, assign, load_params
 from radloom.stages.files import Results, write_bytes
+from radloom.stages.git import git
 from radloom.stages.progress import say
 from radloom.stages.sources import Sources
 from radloom.stages.stamps import STAMPS, write_stamps
-from radloom.stamp import PACKAGE
+from radloom.stamp import shipped
 
 _SHEET_ENDINGS = (".csv", ".tsv", ".csv.gz", ".xlsx", ".parquet")
 _USUAL_NAMES = {
@@ -54,7 +53,7 @@ def init(folder: Path, assignments: Sequence[str], demo: bool, jobs: int) -> Non
 
             write_demo(root, jobs)
         if not Path("dvc.yaml").exists():
-            pipeline = _template("dvc.yaml").replace("code: src/radloom", f"code: {STAMPS.as_posix()}")
+            pipeline = shipped("dvc.yaml").replace("code: src/radloom", f"code: {STAMPS.as_posix()}")
             write_bytes(Path("dvc.yaml"), pipeline.encode())
         write_stamps(Path())
         _ignore_outputs()
@@ -76,15 +75,9 @@ def _checked_root(data: Data) -> Path:
     return data.root
 
 
-def _template(name: str) -> str:
-    """The repository's own file; a wheel carries a copy."""
-    shipped = PACKAGE / "templates" / name
-    return (shipped if shipped.exists() else PACKAGE.parents[1] / name).read_text("utf-8")
-
-
 def _write_params(assignments: Sequence[str], demo: bool) -> None:
     yaml = YAML()  # keeps the template's comments
-    values = yaml.load(_template("params.yaml"))
+    values = yaml.load(shipped("params.yaml"))
     if not demo:
         given: dict[str, Any] = {}
         assign(given, assignments)
@@ -129,12 +122,9 @@ def _version(root: Path) -> None:
 
     logging.getLogger("dvc").setLevel(logging.WARNING)
 
-    def git(*arguments: str) -> bool:
-        return bool(shutil.which("git")) and not subprocess.run(["git", *arguments], capture_output=True).returncode
-
     try:
         if not Path(".dvc").is_dir():
-            in_git = git("rev-parse", "--git-dir") or git("init")
+            in_git = bool(git(Path(), "rev-parse", "--git-dir") or git(Path(), "init"))
             nested = in_git and not Path(".git").exists()
             Repo.init(no_scm=not in_git, subdir=nested).close()
             if nested:

@@ -11,6 +11,8 @@ from radloom.models.two_stage import TwoStageClassifier
 
 def outcome_of(model: ChainClassifier | TwoStageClassifier, X: np.ndarray) -> dict[str, Any]:
     """`X` are the test rows."""
+    if not len(X):
+        return {}
     outcome: dict[str, Any] = {"probabilities": model.predict_proba(X).tolist()}
     if isinstance(model, TwoStageClassifier):
         first, second = model.stage_probabilities(X)

@@ -10,9 +10,9 @@ from radloom.cohort.labels import positive_class
 from radloom.cohort.tables import find_blocks
 from radloom.errors import InputError, listing
 from radloom.evaluation.folds import assign_folds
-from radloom.models.preparation import Preparation
+from radloom.inference.preparation import Preparation
 from radloom.params import CrossValidation, Prepare
-from radloom.stages.files import Results, read_record
+from radloom.stages.files import LAYOUT, Results, read_record
 from radloom.stages.progress import say
 from radloom.stages.sources import Sources
 from radloom.stages.study import Split, Study, splits_of
@@ -52,15 +52,18 @@ def preprocess(sources: Sources, cv: CrossValidation, prepare: Prepare, results:
 
     fitted = Parallel(jobs, prefer="threads")(delayed(fit)(split) for split in splits)
     counts = cases.groupby("target").agg(patients=("patient", "nunique"), cases=("id", "size"))
+    data_digest = digest(extraction["data_digest"], digest(cases.to_dict("list")))
+    table_digest = hashlib.sha256(X.data).hexdigest(), cases.to_dict("list"), list(features)
     record = {
-        "digest": digest(
-            hashlib.sha256(X.data).hexdigest(), cases.to_dict("list"), list(features), blocks, cv, prepare
-        ),
+        "layout": LAYOUT,
+        "digest": digest(LAYOUT, table_digest, blocks, cv, prepare),
+        "data_digest": data_digest,
+        "folds_digest": digest(data_digest, folds.tolist()),
+        "extraction": extraction["extraction"],
         "features_digest": extraction["features_digest"],
         "data": data.model_dump(mode="json", exclude={"exclude"}, exclude_none=True),
         "cv": cv.model_dump(),
         "prepare": prepare.model_dump(),
-        "labels_digest": digest(cases.to_dict("list")),
         "target": data.target,
         "positive": positive_class(cases["target"], data.positive),
         "classes": counts.to_dict("index"),

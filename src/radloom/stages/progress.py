@@ -4,9 +4,12 @@ import sys
 
 from tqdm import tqdm
 
+# In a pod: what marks each line in a log that other programs share, and the scratch folder, which means nothing there.
+prefix = hidden = ""
+
 
 def say(message: str) -> None:
-    print(message, file=sys.stderr)
+    print(prefix + message.replace(hidden, "").replace("\n", f"\n{prefix}"), file=sys.stderr)
 
 
 def progress_bar(title: str, total: int, unit: str, done: int = 0) -> tqdm:

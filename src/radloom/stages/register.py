@@ -1,31 +1,76 @@
-"""register: logs the study to MLflow, from the files of the other stages. No case id or row goes there."""
+"""register: logs the study to MLflow and versions its bundles, from the files of the other stages."""
 
-import shutil
-import subprocess
+import json
+from collections.abc import Mapping
 from importlib.metadata import version
 from pathlib import Path
+from typing import Any
 
 from radloom.errors import InputError
+from radloom.inference.bundle import DESCRIPTION
 from radloom.params import Tracking
 from radloom.stages.files import Results, read_record, write_json
 from radloom.stages.progress import say
-from radloom.stamp import digest
+from radloom.stamp import digest, file_digest
 from radloom.tracking import LOCAL_STORE, tracking_uri
-from radloom.tracking.runs import UNCOMMITTED_TAG, Run, log_study
+from radloom.tracking.client import connect
+from radloom.tracking.registry import AUC_TAG, CHALLENGER, FOLDS_TAG, Registry
+from radloom.tracking.runs import Run, log_study
+
+_LONGEST_TAG = 5000
 
 
-def register(params: Tracking, results: Results) -> None:
+def register(params: Tracking, results: Results, commit: Mapping[str, str]) -> dict[str, Any]:
+    """`commit` are the `commit_tags` of the study's folder."""
+    study, evaluation, metrics = _consistent_records(results)
+    parent = _runs(study, evaluation, metrics, results, params.predictions)
+    tags = {"radloom.data_digest": study["data_digest"], "radloom.version": version("radloom"), **commit}
+    run_digest = digest(study["data_digest"], [child.params for child in parent.children], metrics, params.predictions)
+    cure = "The results are safe on disk. Check MLFLOW_TRACKING_URI and the server, then run: radloom register"
+    with connect(cure) as client:
+        run_id, children, new = log_study(client, parent, params.experiment, run_digest, tags)
+        registry, versions, added = Registry(client, params.registered_name), {}, 0
+        for name, record in evaluation["models"].items():
+            parameters = {"model": record["options"], "cv": study["cv"]} | (study["extraction"] or {})
+            lineage = tags | {
+                "model": name,
+                AUC_TAG: repr(metrics[name]["auc"]),
+                FOLDS_TAG: study["folds_digest"],
+                "radloom.parameters": json.dumps(parameters, ensure_ascii=False)[:_LONGEST_TAG],
+            }
+            key = digest(record["bundle_digest"], study["folds_digest"], metrics[name]["auc"])
+            versions[name], is_new = registry.add(results.bundle(name), children[name], key, lineage)
+            added += is_new
+        best = versions[max(metrics, key=lambda name: metrics[name]["auc"])]
+        registry.set_alias(CHALLENGER, best)
+
+    numbers = {name: each.number for name, each in versions.items()}
+    receipt = {"experiment": params.experiment, "run_id": run_id, "model": registry.name, "versions": numbers}
+    write_json(results.register_record, receipt)
+    hint = " Open it with: radloom ui" if tracking_uri() == LOCAL_STORE else ""
+    say(f"{'Logged to' if new else 'Already in'} MLflow as run {run_id}.{hint}")
+    say(f"{added} of {len(versions)} bundles are new versions. The {CHALLENGER} is {best}.")
+    return receipt
+
+
+def _consistent_records(results: Results) -> tuple[dict[str, Any], dict[str, Any], dict[str, Any]]:
     extraction = read_record(results.extract_record, "extract")
     study = read_record(results.preprocess_record, "preprocess")
     evaluation = read_record(results.evaluate_record, "evaluate")
-    metrics = read_record(results.metrics, "evaluate")
     if evaluation["study"] != study["digest"] or study["features_digest"] != extraction["features_digest"]:
         raise InputError(f"The stages in {results.folder} ran on different data. Run them again: radloom run")
+    for name, record in evaluation["models"].items():
+        description = results.bundle(name) / DESCRIPTION
+        if not description.is_file() or file_digest(description) != record["bundle_digest"]:
+            raise InputError(f"{results.bundle(name)} is not the model that was evaluated. Run `radloom evaluate`.")
+    return study, evaluation, json.loads(results.metrics.read_bytes())
 
-    data_digest = digest(extraction["data_digest"], study["labels_digest"])
-    settings = {section: study[section] for section in ("data", "cv", "prepare")} | {
-        key: value for key, value in extraction.items() if not key.endswith("_digest")
-    }
+
+def _runs(
+    study: dict[str, Any], evaluation: dict[str, Any], metrics: dict[str, Any], results: Results, with_rows: bool
+) -> Run:
+    settings = {section: study[section] for section in ("data", "cv", "prepare")}
+    settings["extract"] = (study["extraction"] or {}).get("extract")
     children = [
         Run(
             name,
@@ -36,29 +81,12 @@ def register(params: Tracking, results: Results) -> None:
         for name, record in evaluation["models"].items()
     ]
     of_models = {figure for record in evaluation["models"].values() for figure in record["figures"]}
-    general_figures = [name for name in evaluation["figures"] if name not in of_models]
-    best = max(metrics, key=lambda name: metrics[name]["auc"])
-    parent = Run(
-        f"{study['target']} {data_digest[:7]}",
+    figures = [results.figure(name) for name in evaluation["figures"] if name not in of_models]
+    return Run(
+        f"{study['target']} {study['data_digest'][:7]}",
         params=settings | {"models": {child.name: child.params["model"] for child in children}},
-        metrics={"best_auc": metrics[best]["auc"], "patients": study["patients"], "features": study["features"]},
-        files=[results.report, results.metrics, *map(results.figure, general_figures)],
+        metrics={"best_auc": max(each["auc"] for each in metrics.values())}
+        | {key: study[key] for key in ("patients", "features")},
+        files=[results.report, results.metrics, *figures, *([results.predictions] if with_rows else [])],
         children=children,
     )
-    tags = {"radloom.data_digest": data_digest, "radloom.version": version("radloom"), **_commit_tags()}
-    study_digest = digest(data_digest, [child.params for child in children], metrics)
-    run_id, new = log_study(parent, params.experiment, study_digest, tags)
-    write_json(results.register_record, {"experiment": params.experiment, "run_id": run_id, "digest": study_digest})
-    hint = " Open it with: radloom ui" if tracking_uri() == LOCAL_STORE else ""
-    say(f"{'Logged to' if new else 'Already in'} MLflow as run {run_id}.{hint}")
-
-
-def _commit_tags() -> dict[str, str]:
-    def git(*arguments: str) -> str:
-        done = subprocess.run(["git", *arguments], capture_output=True, check=False)
-        return done.stdout.decode(errors="replace").strip() if done.returncode == 0 else ""
-
-    if not shutil.which("git") or not (commit := git("rev-parse", "HEAD")):
-        return {}
-    edited = git("status", "--porcelain", "--untracked-files=no", "--", ":/", ":!dvc.lock")
-    return {"mlflow.source.git.commit": commit, UNCOMMITTED_TAG: str(bool(edited)).lower()}

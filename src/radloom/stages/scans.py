@@ -1,66 +1,117 @@
 """Extraction from a cohort's scans: on all cores, and only for cases that are not in the cache."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import chain
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import pandas as pd
 from joblib import Parallel, delayed, parallel_config
 
 from radloom.cohort.images import files_of
 from radloom.cohort.manifest import Case, Manifest, read_manifest
+from radloom.cohort.sheets import Sheet
 from radloom.errors import InputError, listing, suggestion
 from radloom.features.methods import PYRADIOMICS_DEFAULTS, Method, ParameterFile, Preset
 from radloom.features.recurrence import RecurrenceOptions
 from radloom.features.sets import REGION_SIZE, SETS
 from radloom.features.settings import read_parameter_file
-from radloom.params import Extract
-from radloom.stages.files import Results
+from radloom.params import Data, Extract
 from radloom.stages.measure import ENGINES, Fault, Outcome, Plan, measure_into_cache, read_cached, recurrence_series
 from radloom.stages.progress import progress_bar, say
+from radloom.stages.shards import Shard
 from radloom.stages.sources import Sources
 from radloom.stamp import digest, file_digest
 
 _FAULTS_SHOWN = 20
 
 
-class Extraction(NamedTuple):
-    features: pd.DataFrame
-    gaps: list[tuple[str, str, str, str]]  # case, region, image, reason
-    file_digests: list[str]  # one for each case
-    methods: dict[str, Any]  # by image
-    recurrence_plots: list[dict[str, Any]]
+class Scans:
+    """A manifest, and the plan by which its cases are measured. `sheet` stands in for that of `sources`."""
+
+    def __init__(self, sources: Sources, params: Extract, cache: Path, sheet: Sheet | None = None):
+        self.sources, self.cache = sources, cache
+        file = _parameter_file(sources, params)
+        self.manifest, self.plan = _plan(sheet or sources.sheet, sources.data, params, file)
+        self._stamp = self.plan.stamp()
+        self._outcomes: dict[str, Any] = {}
+        # All that decides the features, and no path: a bundle measures new cases by it.
+        self.recipe = {
+            "extract": params.model_dump(mode="json") | {"settings": file.sections if file else None},
+            "regions": sources.data.regions,
+            "image": list(dict.fromkeys(pairing.image for pairing in self.manifest.pairings)),
+            "mask": list(dict.fromkeys(pairing.mask for pairing in self.manifest.pairings)),
+        }
+
+    def contents(self, jobs: int, shard: Shard | None = None) -> dict[str, str]:
+        """The digest of each case's files."""
+        cases = shard.of(self.manifest.cases) if shard else self.manifest.cases
+        self.sources.require(path for case in cases for path in case.paths)
+        digests = Parallel(jobs, prefer="threads", batch_size=32)(delayed(_content_digest)(case) for case in cases)
+        return {case.id: content for case, content in zip(cases, digests, strict=True)}
+
+    def measure(self, jobs: int, shard: Shard | None = None) -> dict[str, str]:
+        """Fills the cache, and gives the `contents`."""
+        contents = self.contents(jobs, shard)
+        cases = [case for case in self.manifest.cases if case.id in contents]
+        work = [
+            (case, self.plan, self._entry(contents[case.id])) for case in cases if not self._cached(contents[case.id])
+        ]
+        say(f"Extracting {len(work):,} of {len(cases):,} cases; {len(cases) - len(work):,} are cached.")
+        if faults := [fault for fault in _measure(work, jobs) if fault]:
+            raise InputError(_describe(faults, len(cases)))
+        return contents
+
+    def tabulate(self, contents: Mapping[str, str]) -> tuple[pd.DataFrame, list[tuple[str, str, str, str]]]:
+        """The features, and the case, region, image and reason of each gap in them."""
+        return _tabulate(self.manifest, [self._cached(contents[case.id]) for case in self.manifest.cases])
+
+    def recurrence_plots(self, contents: Mapping[str, str]) -> list[dict[str, Any]]:
+        """Of the smallest, median and largest region of the first pairing that has recurrence features."""
+        cases, plots = self.manifest.cases, []
+        outcomes = [self._cached(contents[case.id]) for case in cases]
+        for pairing, of_pairing in zip(self.plan.pairings, zip(*outcomes, strict=True), strict=True):
+            ranked = sorted(
+                (outcome[REGION_SIZE], number)
+                for number, outcome in enumerate(of_pairing)
+                if isinstance(outcome, dict) and REGION_SIZE in outcome
+            )
+            labels = {len(ranked) // 2: "median", len(ranked) - 1: "largest", 0: "smallest"}  # fewer for 1 or 2 cases
+            for rank in sorted(labels) if ranked else ():
+                case = cases[ranked[rank][1]]
+                self.sources.require(case.paths)
+                series = recurrence_series(case, self.plan, pairing, self._entry(contents[case.id]))
+                plots.append(
+                    {"label": f"{labels[rank]} region", "series": series, "radius": self.plan.recurrence.radius}
+                )
+            if plots:
+                break
+        return plots
+
+    def _entry(self, content: str) -> Path:
+        return self.cache / f"{digest(self._stamp, content)}.json"
+
+    def _cached(self, content: str) -> Any:
+        if self._outcomes.get(content) is None:
+            self._outcomes[content] = read_cached(self._entry(content))
+        return self._outcomes[content]
 
 
-def measure_cohort(sources: Sources, params: Extract, results: Results, jobs: int) -> Extraction:
-    manifest, plan = _plan(sources, params)
-    cases = manifest.cases
-    sources.check_versioned(path for case in cases for path in (*case.images.values(), *case.masks.values()))
-    contents = Parallel(jobs, prefer="threads", batch_size=32)(delayed(_content_digest)(case) for case in cases)
-    stamp = plan.stamp()
-    entries = [results.cache / f"{digest(stamp, content)}.json" for content in contents]
-    outcomes = [read_cached(entry) for entry in entries]
-    pending = [number for number, outcome in enumerate(outcomes) if outcome is None]
-
-    say(f"Extracting {len(pending):,} of {len(cases):,} cases; {len(cases) - len(pending):,} are cached.")
-    if faults := [fault for fault in _measure([(cases[n], plan, entries[n]) for n in pending], jobs) if fault]:
-        raise InputError(_describe(faults, len(cases)))
-    outcomes = [known or read_cached(at) or [] for known, at in zip(outcomes, entries, strict=True)]
-    features, gaps = _tabulate(manifest, outcomes)
-    methods = {name or "image": vars(method) for name, method in plan.methods.items()}
-    return Extraction(features, gaps, contents, methods, _recurrence_plots(cases, plan, outcomes, entries))
+def _parameter_file(sources: Sources, params: Extract) -> ParameterFile | None:
+    if params.settings is None:
+        return None
+    named = isinstance(params.settings, Path)
+    sources.require([params.settings] if isinstance(params.settings, Path) else [])
+    file = ParameterFile(read_parameter_file(params.settings), str(params.settings) if named else "extract.settings")
+    file.check(ENGINES[params.engine]())
+    return file
 
 
-def _plan(sources: Sources, params: Extract) -> tuple[Manifest, Plan]:
-    regions, file = sources.data.regions or {}, None
-    if params.settings:
-        sources.check_versioned([params.settings])
-        file = ParameterFile(read_parameter_file(params.settings), str(params.settings))
-        file.check(ENGINES[params.engine]())
-        if not regions and "label" in file.sections["setting"]:
-            regions = {"": (int(file.sections["setting"]["label"]),)}
-    manifest = read_manifest(sources.sheet, sources.data.id, regions)
+def _plan(sheet: Sheet, data: Data, params: Extract, file: ParameterFile | None) -> tuple[Manifest, Plan]:
+    regions = data.regions or {}
+    if file and not regions and "label" in file.sections["setting"]:
+        regions = {"": (int(file.sections["setting"]["label"]),)}
+    manifest = read_manifest(sheet, data.id, regions)
     images = {pairing.image_name: pairing.image for pairing in manifest.pairings}
     methods = dict.fromkeys(images.values(), file) if file else _presets(params, images)
     # Neither the order of the sets nor the options of one that is off may empty the cache.
@@ -126,30 +177,6 @@ def _describe(faults: list[Fault], cases: int) -> str:
         "Mend them, or list their ids in data.exclude, and run again."
     )
     return "\n\n".join(lines)
-
-
-def _recurrence_plots(
-    cases: list[Case], plan: Plan, outcomes: list[list[Outcome]], entries: list[Path]
-) -> list[dict[str, Any]]:
-    """Of the smallest, median and largest region of the first pairing that has recurrence features."""
-    for pairing, of_pairing in zip(plan.pairings, zip(*outcomes, strict=True), strict=True):
-        ranked = sorted(
-            (outcome[REGION_SIZE], number)
-            for number, outcome in enumerate(of_pairing)
-            if isinstance(outcome, dict) and REGION_SIZE in outcome
-        )
-        if ranked:
-            labels = {len(ranked) // 2: "median", len(ranked) - 1: "largest", 0: "smallest"}  # fewer for 1 or 2 cases
-            return [
-                {
-                    "label": f"{labels[rank]} region",
-                    "series": recurrence_series(cases[number], plan, pairing, entries[number]),
-                    "radius": plan.recurrence.radius,
-                }
-                for rank, (_, number) in enumerate(ranked)
-                if rank in labels
-            ]
-    return []
 
 
 def _tabulate(

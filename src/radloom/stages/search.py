@@ -1,5 +1,7 @@
 """search: for each split and block, autoencoders for all latent sizes, and their errors. It reads no label."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed
@@ -8,18 +10,19 @@ from radloom.cohort.tables import matching_columns
 from radloom.model_params import Autoencoder, Search
 from radloom.models.base import fit_many
 from radloom.stages.assembly import autoencoder_for
+from radloom.stages.batches import work_in_batches
 from radloom.stages.encodings import has_encoding, load_encoding, save_encoding, search_key
 from radloom.stages.files import Results, write_csv, write_json, write_parquet
-from radloom.stages.shards import work_in_shards
+from radloom.stages.shards import Shard
 from radloom.stages.study import Split, Study
 
 
-def search(params: Search, device: str, results: Results, jobs: int) -> None:
+def search(params: Search, device: str, results: Results, jobs: int, shard: Shard | None = None) -> None:
     study = Study.load(results)
     key, options = search_key(study, params), params.options(Autoencoder)
     panels = _panels(study, params.scatter)
 
-    def fit(splits: list[Split], threads: int) -> None:
+    def fit(splits: Sequence[Split], threads: int) -> None:
         sizes = range(1, params.max_latent_size + 1)
         encoders = [autoencoder_for(options | {"blocks": study.blocks, "random_state": s.seed}, sizes) for s in splits]
         fit_many(
@@ -28,8 +31,13 @@ def search(params: Search, device: str, results: Results, jobs: int) -> None:
         for split, encoder in zip(splits, encoders, strict=True):
             save_encoding(results.encoders(split.name), encoder.encoding_, key)
 
+    def finished(split: Split) -> bool:
+        return has_encoding(results.encoders(split.name), key)
+
     results.search_record.unlink(missing_ok=True)
-    work_in_shards("search", study, fit, lambda s: has_encoding(results.encoders(s.name), key), jobs, device=device)
+    work_in_batches("search", study, fit, finished, jobs, device=device, shard=shard)
+    if shard:
+        return
     curves = Parallel(jobs, prefer="threads")(delayed(_errors)(split, study, results) for split in study.splits)
     errors = pd.concat(curves)
     write_parquet(results.reconstruction_errors, errors)
@@ -75,7 +83,7 @@ def _scatter(
     fit_many([encoder], [study.training_set(split)._replace(y=None)], device=device, jobs=jobs)
     scaled = encoder.preparation_.scaled(study.X)
     return pd.concat(
-        pd.DataFrame(coder.code(scaled, 2), columns=["x", "y"]).assign(
+        pd.DataFrame(coder.encoder(2).transform(scaled), columns=["x", "y"]).assign(
             block=block, sequence=sequence, target=study.cases["target"]
         )[~np.isnan(study.X[:, coder.columns]).all(axis=1)]
         for (block, sequence), coder in zip(panels, encoder.encoding_.coders.values(), strict=True)

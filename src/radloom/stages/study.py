@@ -7,9 +7,11 @@ import numpy as np
 import pandas as pd
 import safetensors.numpy
 
+from radloom.inference.preparation import Preparation
 from radloom.models.base import Dataset
-from radloom.models.preparation import Preparation
 from radloom.stages.files import Results, read_record, write_bytes, write_csv, write_json, write_parquet
+
+FINAL = "final"
 
 
 class Split(NamedTuple):
@@ -21,11 +23,12 @@ class Split(NamedTuple):
 
     @property
     def name(self) -> str:
-        return f"repeat{self.repeat}_fold{self.fold}"
+        return FINAL if self.repeat < 0 else f"repeat{self.repeat}_fold{self.fold}"
 
 
 def splits_of(folds: np.ndarray, seed: int) -> list[Split]:
-    """`folds[repeat, row]` is the fold in which the row is tested."""
+    """`folds[repeat, row]` is the fold in which the row is tested. The last split is the final model's."""
+    rows = np.arange(folds.shape[1])
     return [
         Split(
             repeat,
@@ -36,7 +39,7 @@ def splits_of(folds: np.ndarray, seed: int) -> list[Split]:
         )
         for repeat, of_row in enumerate(folds)
         for fold in range(of_row.max() + 1)
-    ]
+    ] + [Split(-1, -1, rows, rows[:0], seed)]
 
 
 @dataclass(frozen=True)
@@ -49,6 +52,11 @@ class Study:
 
     @property
     def splits(self) -> list[Split]:
+        """Those of the cross-validation."""
+        return self.all_splits[:-1]
+
+    @property
+    def all_splits(self) -> list[Split]:
         return splits_of(self.folds, self.record["cv"]["seed"])
 
     @property

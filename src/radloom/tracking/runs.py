@@ -9,15 +9,11 @@ from typing import Any
 
 from mlflow import MlflowClient
 from mlflow.entities import Metric, Param, RunTag
-from mlflow.exceptions import MlflowException
-from sqlalchemy.exc import SQLAlchemyError
 
 from radloom.errors import InputError
-from radloom.tracking import LOCAL_STORE, tracking_uri
-from radloom.tracking.local_store import follow_moved_store
+from radloom.tracking import UNCOMMITTED_TAG
 
-UNCOMMITTED_TAG = "radloom.uncommitted_changes"
-_DIGEST_TAG = "radloom.study_digest"
+_DIGEST_TAG, _MODEL_TAG, _PARENT_TAG = "radloom.study_digest", "radloom.model", "mlflow.parentRunId"
 
 
 @dataclass(frozen=True)
@@ -31,34 +27,34 @@ class Run:
     children: Sequence["Run"] = field(default_factory=list)
 
 
-def log_study(study: Run, experiment: str, digest: str, tags: Mapping[str, str]) -> tuple[str, bool]:
-    """The id of the parent run, and whether it is new. A study is logged once for each `digest`."""
-    try:
-        client = MlflowClient(tracking_uri())
-        if tracking_uri() == LOCAL_STORE:
-            follow_moved_store()
-        found = client.get_experiment_by_name(experiment)
-        if found and found.lifecycle_stage == "deleted":
-            raise InputError(f"The MLflow experiment {experiment} is deleted. Restore it, or set tracking.experiment.")
-        experiment_id = found.experiment_id if found else client.create_experiment(experiment)
-        earlier = client.search_runs([experiment_id], f"tags.`{_DIGEST_TAG}` = '{digest}'")
-        for parent in earlier:
-            if "mlflow.parentRunId" not in parent.data.tags and parent.info.status == "FINISHED":
-                # A study is often run first and committed afterwards.
-                if parent.data.tags.get(UNCOMMITTED_TAG) != "false":
-                    for run in earlier:
-                        client.log_batch(run.info.run_id, tags=[RunTag(*tag) for tag in tags.items()])
-                return parent.info.run_id, False
-        return _log(client, experiment_id, study, {**tags, _DIGEST_TAG: digest}), True
-    except (MlflowException, SQLAlchemyError, OSError) as error:
-        raise InputError(
-            _without_password(f"MLflow at {tracking_uri()} did not take the study: {error}")
-            + "\nThe results are safe on disk. Check MLFLOW_TRACKING_URI and the server, then run: radloom register"
-        ) from None
+def log_study(
+    client: MlflowClient, study: Run, experiment: str, digest: str, tags: Mapping[str, str]
+) -> tuple[str, dict[str, str], bool]:
+    """The ids of the parent and of its children, and whether they are new. A study is logged once for each `digest`."""
+    found = client.get_experiment_by_name(experiment)
+    if found and found.lifecycle_stage == "deleted":
+        raise InputError(f"The MLflow experiment {experiment} is deleted. Restore it, or set tracking.experiment.")
+    experiment_id = found.experiment_id if found else client.create_experiment(experiment)
+    earlier = client.search_runs([experiment_id], f"tags.`{_DIGEST_TAG}` = '{digest}'")
+    for parent in earlier:
+        children = [run for run in earlier if run.data.tags.get(_PARENT_TAG) == parent.info.run_id]
+        ids = {run.data.tags[_MODEL_TAG]: run.info.run_id for run in children}
+        if parent.info.status == "FINISHED" and len(ids) == len(study.children):
+            if parent.data.tags.get(UNCOMMITTED_TAG) != "false":  # a study is often run first and committed afterwards
+                for run in (parent, *children):
+                    client.log_batch(run.info.run_id, tags=[RunTag(*tag) for tag in tags.items()])
+            return parent.info.run_id, ids, False
+
+    tags = {**tags, _DIGEST_TAG: digest}
+    parent_id, ids = _log(client, experiment_id, study, tags), {}
+    for child in study.children:
+        ids[child.name] = _log(client, experiment_id, child, tags | {_PARENT_TAG: parent_id, _MODEL_TAG: child.name})
+    for run_id in (*ids.values(), parent_id):  # the parent finishes last, so a finished parent is a whole study
+        client.set_terminated(run_id)
+    return parent_id, ids, True
 
 
 def _log(client: MlflowClient, experiment_id: str, run: Run, tags: dict[str, str]) -> str:
-    """The parent finishes last, so a finished parent is a whole study."""
     run_id = client.create_run(experiment_id, tags=tags, run_name=run.name).info.run_id
     now = int(time.time() * 1000)
     client.log_batch(
@@ -72,9 +68,6 @@ def _log(client: MlflowClient, experiment_id: str, run: Run, tags: dict[str, str
     )
     for file in run.files:
         client.log_artifact(run_id, str(file))
-    for child in run.children:
-        _log(client, experiment_id, child, tags | {"mlflow.parentRunId": run_id})
-    client.set_terminated(run_id)
     return run_id
 
 
@@ -90,7 +83,3 @@ def _flat(values: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, An
             yield from _flat(value, f"{prefix}{key}.")
         elif value is not None:
             yield prefix + key, value
-
-
-def _without_password(text: str) -> str:
-    return re.sub(r"(?<=://)[^/\s]*@", "", text)

@@ -1,0 +1,1 @@
+"""The Kubeflow pipeline. `make pipeline` compiles it."""

@@ -1,0 +1,28 @@
+"""A dense network. With one layer it is an affine map."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+
+class Layer(NamedTuple):
+    weight: np.ndarray  # [inputs, outputs]
+    bias: np.ndarray
+
+
+@dataclass(frozen=True)
+class Dense:
+    layers: Sequence[Layer]
+
+    def transform(self, X: np.ndarray) -> np.ndarray:
+        return forward(self.layers, X)
+
+
+def forward(layers: Sequence[Layer], X: np.ndarray) -> np.ndarray:
+    """ReLU between the layers, none after the last. In float64, so a row's result does not depend on its batch."""
+    X = X.astype(np.float64)
+    for number, layer in enumerate(layers):
+        X = (np.maximum(X, 0) if number else X) @ layer.weight + layer.bias
+    return X

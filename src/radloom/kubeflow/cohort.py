@@ -1,0 +1,84 @@
+"""How a pod comes by the cohort: on a volume, or file by file from its DVC remote at a revision."""
+
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import chdir, contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from radloom.errors import InputError
+from radloom.params import Data
+from radloom.stages.git import git
+from radloom.stages.sources import Sources
+
+MOUNT = "/cohort"
+# Key of the secret -> variable. Under their own names, Kubeflow's launcher could take them for those of its store.
+SECRET_VARIABLES = {
+    key: f"RADLOOM_{key}"
+    for key in ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_ENDPOINT_URL", "GIT_USERNAME", "GIT_PASSWORD")
+}
+_CREDENTIALS = 'credential.helper=!f() { echo "username=$GIT_USERNAME"; echo "password=$GIT_PASSWORD"; }; f'
+
+
+class RemoteSources(Sources):
+    """In a clone of the study. A file is fetched when it is first needed."""
+
+    def __init__(self, data: Data):
+        from dvc.api import DVCFileSystem
+
+        super().__init__(data)
+        self._remote = DVCFileSystem(".")
+
+    def require(self, paths: Iterable[Path]) -> None:
+        from radloom.cohort.images import files_of
+
+        paths = list(paths)
+        self.check_versioned(paths)
+        self._fetch(paths)
+        self._fetch([file for path in paths for file in files_of(path)])  # a header names its file of voxels
+
+    def data_revision(self) -> str:
+        """The last commit that changed the data, so that one of parameters or notes repeats no extraction."""
+        pointer = f"{self.data.root}.dvc"
+        touched = Path(pointer).is_file() and git(Path(), "log", "-1", "--format=%H", "--", pointer, ".dvc/config")
+        return touched or str(git(Path(), "rev-parse", "HEAD"))
+
+    def _fetch(self, paths: list[Path]) -> None:
+        absent = {Path(os.path.normpath(path)).as_posix() for path in paths if not path.exists()}
+        files = sorted(
+            {file.lstrip("/") for path in absent if self._remote.exists(path) for file in self._remote.find(path)}
+        )
+        try:
+            if files:
+                self._remote.get(files, files)
+        except Exception as error:  # each kind of remote has errors of its own
+            raise InputError(
+                f"The DVC remote did not give {files[0]} ({error!r}). Run `dvc push`, and check kubeflow.cohort_secret."
+            ) from None
+
+
+@contextmanager
+def opened(cohort: Mapping[str, str], data: Data) -> Iterator[Sources]:
+    """Within it, the working folder is the study's."""
+    if "repository" not in cohort:
+        with _inside(Path(cohort["folder"])):
+            yield Sources(data)
+        return
+    with TemporaryDirectory() as scratch:
+        os.environ.update({key: os.environ[name] for key, name in SECRET_VARIABLES.items() if name in os.environ})
+        os.environ.update(DVC_NO_ANALYTICS="1", DVC_SITE_CACHE_DIR=f"{scratch}/dvc", GIT_TERMINAL_PROMPT="0")
+        clone, login = Path(scratch, "study"), ["-c", _CREDENTIALS] if "GIT_PASSWORD" in os.environ else []
+        if git(Path(scratch), *login, "clone", "--quiet", "--", cohort["repository"], clone.name) is None:
+            raise InputError(f"git cannot clone {cohort['repository']}. Check it, and kubeflow.cohort_secret.")
+        if git(clone, "checkout", "--quiet", cohort["revision"], "--") is None:
+            raise InputError(f"{cohort['repository']} has no revision {cohort['revision']}. Run `git push`.")
+        with _inside(clone / cohort["folder"]):
+            if not Path(".dvc").is_dir():
+                raise InputError(f"{cohort['folder']} of the repository is no DVC project. Set kubeflow.folder.")
+            yield RemoteSources(data)
+
+
+def _inside(folder: Path) -> chdir:
+    if not folder.is_dir():
+        raise InputError(f"There is no folder {folder}. Set kubeflow.folder to where the study lies.")
+    return chdir(folder)

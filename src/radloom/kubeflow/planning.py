@@ -1,0 +1,79 @@
+"""The two steps that cut a study into jobs.
+
+No list of shards is ever empty, because what Kubeflow collects from no pods is not defined; an idle job stands in.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from radloom.kubeflow.cohort import RemoteSources, opened
+from radloom.kubeflow.job import Job, working
+from radloom.stages.progress import say
+from radloom.stages.shards import Shard
+from radloom.stamp import PACKAGE, digest, file_digest
+
+
+def plan(request: str) -> dict[str, Any]:
+    """Finds the faults of the labels, and the digest of the data."""
+    from radloom.stages.preprocess import check_labels
+
+    with working(request) as (job, stages), opened(job.cohort, stages.params.data) as sources:
+        params, cohort = stages.params, job.cohort
+        check_labels(sources, params.cv)
+        if isinstance(sources, RemoteSources):
+            cohort = cohort | {"revision": sources.data_revision()}
+        code = digest([file_digest(file) for file in sorted(PACKAGE.rglob("*.*")) if file.suffix in (".py", ".html")])
+        stamps = []
+        if params.data.manifest:
+            from radloom.stages.scans import Scans
+
+            scans = Scans(sources, params.extract, stages.results.cache)
+            count = min(params.kubeflow.case_shards, len(scans.manifest.cases))
+            for number in range(1, count + 1):  # a revision fixes the files; on a volume they must be read
+                files = None if "revision" in cohort else scans.contents(stages.jobs, Shard(number, count))
+                stamps.append(digest(code, scans.recipe, files))
+        sheets = [file_digest(sheet.path) for sheet in sources.sheets]
+        say(f"{len(sources.labels):,} cases, in {max(len(stamps), 1)} shards.")
+
+    reading = Job(job.params, cohort)
+    case_shards = [
+        reading.narrowed("data", "extract", stamp=stamp, shard=(number, len(stamps)))
+        for number, stamp in enumerate(stamps, 1)
+    ]
+    sharding = {"kubeflow": {"split_shards": params.kubeflow.split_shards}}
+    return {
+        "case_shards": _texts(case_shards),
+        "extract": reading.narrowed("data", "extract", stamp=digest(code, stamps, sheets[0])).text(),
+        "preprocess": reading.narrowed("data", "cv", "prepare", stamp=digest(code, sheets)).text(),
+        "models": Job(job.params | sharding, stamp=code).narrowed("search", "models", "device", "kubeflow").text(),
+        "register": job.narrowed("tracking").text(),
+    }
+
+
+def plan_training(text: str, inputs: Sequence[str]) -> dict[str, Any]:
+    """Finds the faults of the models, and sorts them by whether they need a GPU."""
+    from radloom.stages.assembly import uses_networks
+    from radloom.stages.batches import cpu_batches
+    from radloom.stages.study import Study
+
+    with working(text, inputs) as (job, stages):
+        stages.check_models()
+        count = min(stages.params.kubeflow.split_shards, len(cpu_batches(Study.load(stages.results))))
+    shards = [(number, count) for number in range(1, count + 1)]
+    searching = [job.narrowed("search", "device", shard=shard) for shard in shards if stages.needs_search]
+    training: dict[bool, list[Job]] = {True: [], False: []}
+    for name, model in stages.models.items():
+        alone = replace(job, params=job.params | {"models": {name: job.params["models"][name]}})
+        training[uses_networks(model)] += [alone.narrowed("search", "models", "device", shard=each) for each in shards]
+    on_cpu = replace(job, params=job.params | {"device": "cpu"}).narrowed("search", "device")
+    return {
+        "search_shards": _texts(searching),
+        "search": (on_cpu if searching else Job()).text(),
+        "network_shards": _texts(training[True]),
+        "plain_shards": _texts(training[False]),
+    }
+
+
+def _texts(jobs: Sequence[Job]) -> list[str]:
+    return [job.text() for job in jobs or [Job()]]

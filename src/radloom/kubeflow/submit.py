@@ -1,0 +1,97 @@
+"""submit: starts the study on a Kubeflow cluster, and can wait for it."""
+
+import json
+import sys
+import time
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager, redirect_stdout, suppress
+from datetime import datetime
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import kfp
+from kfp_server_api import ApiException
+from urllib3.exceptions import HTTPError
+
+from radloom.errors import InputError, listing
+from radloom.kubeflow.request import Request
+from radloom.kubeflow.spec import pipeline_for
+from radloom.stages.progress import say
+
+_ENDED = ("SUCCEEDED", "FAILED", "SKIPPED", "CANCELED")  # kfp's own wait overlooks the last
+_SECONDS_BETWEEN_POLLS, _POLLS_THAT_MAY_FAIL = 5, 12
+_CURES = {
+    401: "Give a valid token in KF_PIPELINES_TOKEN or --token.",
+    403: "Check --namespace, and that the token may start runs there.",
+    404: "Check --host. Behind Kubeflow's gateway it ends in /pipeline.",
+}
+
+
+def submit(request: Request, token: str | None, wait: bool) -> int:
+    """Prints the run's id. The status is 1 if a run that was waited for did not succeed."""
+    cluster = request.params.kubeflow
+    if not cluster.host:
+        raise InputError("Name Kubeflow Pipelines' address in --host or kubeflow.host, or run here with --local.")
+    arguments = {"request": request.job().text()}
+    with _explained(cluster.host), TemporaryDirectory() as folder, redirect_stdout(sys.stderr):
+        package = Path(folder, "study.yaml")
+        package.write_text(pipeline_for(request, cluster), "utf-8")
+        with warnings.catch_warnings(action="ignore", category=FutureWarning):
+            # With a namespace, the client does not first probe a refusing server for 25 seconds.
+            client = kfp.Client(cluster.host, existing_token=token, namespace=cluster.namespace or "none")
+        client._context_setting["namespace"] = cluster.namespace or ""  # its setter would write to ~/.config
+        experiment = client.create_experiment(cluster.experiment)
+        if not experiment.experiment_id:  # a page to log in on reads as an empty answer
+            raise InputError(f"{cluster.host} does not answer as Kubeflow Pipelines. Check --host and the token.")
+        name = f"{request.params.data.target} {datetime.now():%Y-%m-%d %H:%M:%S}"
+        run = client.run_pipeline(
+            experiment.experiment_id, name, str(package), arguments, service_account=cluster.service_account
+        )
+    print(run.run_id, flush=True)
+    if not wait:
+        return 0
+    with _explained(cluster.host, f" The run {run.run_id} goes on."):
+        run = _ended(client, run.run_id)
+    if run.state != "SUCCEEDED":
+        tasks = (run.run_details and run.run_details.task_details) or []
+        failed = sorted({task.display_name for task in tasks if task.state == "FAILED"})
+        why = f" {run.error.message}" if run.error and run.error.message else ""
+        say(f"The run ended as {run.state}.{why}" + (f" See the log of: {listing(failed)}." if failed else ""))
+        return 1
+    say("The run succeeded. Its models are in MLflow; `radloom promote` tries the challenger.")
+    return 0
+
+
+def _ended(client: kfp.Client, run_id: str) -> Any:
+    state, failures = None, 0
+    while True:
+        try:
+            run, failures = client.get_run(run_id), 0
+        except (ApiException, HTTPError) as error:  # a server that restarts does not end the wait
+            failures += 1
+            if 400 <= (getattr(error, "status", None) or 500) < 500 or failures > _POLLS_THAT_MAY_FAIL:
+                raise
+        else:
+            if run.state in _ENDED:
+                return run
+            if run.state != state:
+                say(f"The run is {(state := run.state)}.")
+        time.sleep(_SECONDS_BETWEEN_POLLS)
+
+
+@contextmanager
+def _explained(host: str, note: str = "") -> Iterator[None]:
+    try:
+        yield
+    except ApiException as error:
+        why = error.reason
+        with suppress(ValueError, KeyError, TypeError):
+            why = json.loads(error.body)["message"]
+        raise InputError(
+            f"Kubeflow at {host} answered {error.status}: {why}\n{_CURES.get(error.status, '')}{note}"
+        ) from None
+    except HTTPError as error:
+        cause = getattr(error, "reason", error)
+        raise InputError(f"Kubeflow at {host} cannot be reached: {cause}\nCheck --host.{note}") from None

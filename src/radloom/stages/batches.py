@@ -1,0 +1,56 @@
+"""Work on a study's splits, in batches that run side by side and survive an interruption."""
+
+from collections.abc import Callable, Sequence
+
+from joblib import Parallel, delayed
+
+from radloom.stages.progress import progress_bar
+from radloom.stages.shards import Shard
+from radloom.stages.study import Split, Study
+
+_CPU_BATCH = 5  # splits; a stack of five is as fast per network as any larger one
+_CELLS_AT_ONCE = 50_000_000  # of the training sets of one batch; it bounds the memory
+
+
+def cpu_batches(study: Study) -> list[Sequence[Split]]:
+    """They depend neither on cores nor on shards, so neither do results."""
+    return _batched(study.all_splits, _CPU_BATCH, study)
+
+
+def work_in_batches(
+    title: str,
+    study: Study,
+    work: Callable[[Sequence[Split], int], None],
+    finished: Callable[[Split], bool],
+    jobs: int,
+    *,
+    device: str,
+    shard: Shard | None,
+    in_processes: bool = False,
+) -> None:
+    """Call `work(splits, threads)` for each batch that has an unfinished split.
+
+    Threads start at once; work that spends its time in Python, as tuning does, is worth the seconds that processes
+    take to start.
+    """
+    own = shard.of(cpu_batches(study)) if shard else cpu_batches(study)
+    batches = [batch for batch in own if not all(map(finished, batch))]
+    workers = max(min(jobs, len(batches)), 1)
+    if batches and device != "cpu" and _has_gpu(device):
+        batches, workers = _batched([split for batch in batches for split in batch], _CELLS_AT_ONCE, study), 1
+    total = sum(map(len, own))
+    with progress_bar(title, total, "splits", done=total - sum(map(len, batches))) as bar:
+        pool = Parallel(workers, prefer="processes" if in_processes else "threads", return_as="generator", batch_size=1)
+        for _, batch in zip(pool(delayed(work)(batch, jobs // workers) for batch in batches), batches, strict=True):
+            bar.update(len(batch))
+
+
+def _batched(splits: Sequence[Split], most: int, study: Study) -> list[Sequence[Split]]:
+    size = max(min(most, _CELLS_AT_ONCE // study.X.size), 1)
+    return [splits[start : start + size] for start in range(0, len(splits), size)]
+
+
+def _has_gpu(device: str) -> bool:
+    from radloom.models.engine import choose_device
+
+    return choose_device(device).type == "cuda"

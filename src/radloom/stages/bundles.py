@@ -1,0 +1,58 @@
+"""Bundles on disk and in the registry: `train` writes them, and `predict` and `promote` open them."""
+
+from importlib.metadata import version
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import numpy as np
+
+from radloom.errors import InputError
+from radloom.inference.bundle import Bundle, BundleError
+from radloom.inference.steps import Form
+from radloom.inference.training_range import TrainingRange
+from radloom.stages.files import write_bytes
+
+_LIBRARIES = ("radloom", "numpy", "scipy", "scikit-learn", "torch", "simpleitk", "numba", "pywavelets")
+
+
+def new_bundle(
+    name: str, model: Form, options: dict[str, Any], study: dict[str, Any], columns: np.ndarray, X: np.ndarray
+) -> Bundle:
+    """`study` is the record of `preprocess`, and `X` holds the training rows, in the model's `columns`."""
+    return Bundle(
+        name=name,
+        classes=list(study["classes"]),
+        positive=study["positive"],
+        threshold=0.5 if study["positive"] else None,
+        sheet={key: study["data"][key] for key in ("id", "target")},
+        options=options,
+        versions={library: release(library) for library in _LIBRARIES},
+        extraction=study["extraction"],
+        features=[study["columns"][column] for column in columns],
+        model=model,
+        training_range=TrainingRange.of(X),
+    )
+
+
+def release(library: str) -> str:
+    """Without its build, such as +cpu: the images for CPU and GPU nodes work on one study."""
+    return version(library).partition("+")[0]
+
+
+def save_bundle(bundle: Bundle, folder: Path) -> None:
+    for name, content in bundle.files().items():
+        write_bytes(folder / name, content)
+
+
+def open_bundle(model: str) -> Bundle:
+    """A folder, or a registered model as models:/name@alias or models:/name/version."""
+    try:
+        if not model.startswith("models:/"):
+            return Bundle.load(Path(model))
+        from radloom.tracking.registry import download_bundle
+
+        with TemporaryDirectory() as folder:
+            return Bundle.load(download_bundle(model, Path(folder)))
+    except BundleError as error:
+        raise InputError(f"{model} cannot be opened as a bundle: {error}") from None

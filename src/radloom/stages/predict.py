@@ -1,0 +1,161 @@
+"""predict: a bundle on new cases, from their images or their features. Where they have labels, it is scored too."""
+
+import shutil
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from radloom.cohort.labels import known_classes
+from radloom.cohort.manifest import file_columns
+from radloom.cohort.numbers import read_numbers
+from radloom.cohort.sheets import Sheet, fold
+from radloom.errors import InputError, listing
+from radloom.inference.bundle import Bundle
+from radloom.params import Data, Extract, Params, assign
+from radloom.stages.bundles import open_bundle
+from radloom.stages.files import protect_inputs, write_csv, write_json
+from radloom.stages.progress import say
+from radloom.stages.sources import Sources
+
+_SETTABLE = ("id", "target", "labels", "exclude", "regions")
+
+
+@dataclass(frozen=True)
+class Predictions:
+    bundle: Bundle
+    table: pd.DataFrame  # id, p_<class>, prediction, out_of_range
+    X: np.ndarray
+    targets: pd.Series  # "" where a case has no label, or one that the model does not know
+
+    @property
+    def trained_on(self) -> np.ndarray:
+        return self.bundle.training_range.was_trained_on(self.X)
+
+    @property
+    def scorable(self) -> np.ndarray:
+        return ((self.targets != "") & (self.table["prediction"] != "")).to_numpy()
+
+    def scores(self, rows: np.ndarray) -> dict[str, Any]:
+        from radloom.evaluation.metrics import Performance  # only scoring waits for scikit-learn
+
+        scored = self.table.assign(target=self.targets, repeat=0)[rows]
+        if scored["target"].nunique() < 2:
+            return {}
+        return Performance(scored, self.bundle.classes, self.bundle.positive).metrics
+
+
+def predict(model: str, cases: Path, out: Path, assignments: Sequence[str], jobs: int) -> None:
+    given, scores_file = _given(assignments), out.with_suffix(".metrics.json")
+    protect_inputs([cases, given.get("labels")], [out, scores_file])
+    cache = out.with_name(f".{out.name}.cache")  # kept after a faulty case, for the next try
+    found = apply_bundle(open_bundle(model), cases, given, cache, jobs)
+    write_csv(out, found.table)
+    shutil.rmtree(cache, ignore_errors=True)
+    say(f"{len(found.table):,} cases: {out}")
+    _tell_doubts(found)
+
+    scores_file.unlink(missing_ok=True)
+    if found.scorable.any():
+        write_json(scores_file, _scores(found))
+        say(f"Scores: {scores_file}")
+
+
+def apply_bundle(bundle: Bundle, cases: Path, given: dict[str, Any], cache: Path, jobs: int) -> Predictions:
+    """`given` are keys of `data` that differ from the training sheet's."""
+    regions = {"regions": bundle.extraction["regions"]} if bundle.extraction else {}
+    sources = Sources(Data.parse(bundle.sheet | regions | {"table": cases} | given, "--set data"))
+    if "id" not in given and not (sheet := sources.read(cases)).find(sources.data.id) and sheet.find("id"):
+        return apply_bundle(bundle, cases, given | {"id": "id"}, cache, jobs)
+    ids, names = sources.sheet.ids(sources.data.id), {fold(column) for column in sources.sheet.cells}
+    targets = _targets(sources, bundle, required=bool(given.keys() & {"target", "labels"}))
+    is_table = bundle.extraction is None or any(fold(feature) in names for feature in bundle.features)
+    X = _from_table(sources.sheet, bundle) if is_table else _from_images(sources, bundle, cache, jobs)
+    table = bundle.predict(X)
+    table.insert(0, "id", ids.to_numpy())
+    return Predictions(bundle, table, X, targets)
+
+
+def _given(assignments: Sequence[str]) -> dict[str, Any]:
+    values: dict[str, Any] = {}
+    assign(values, assignments)
+    given = Params.parse(values, "--set").data.model_dump(exclude_unset=True)
+    if values.keys() - {"data"} or given.keys() - set(_SETTABLE):
+        raise InputError(f"The bundle fixes all parameters but {listing(f'data.{key}' for key in _SETTABLE)}.")
+    return given
+
+
+def _targets(sources: Sources, bundle: Bundle, required: bool) -> pd.Series:
+    if not required and not sources.sheet.find(sources.data.target):
+        return pd.Series([""] * len(sources.sheet.cells))
+    written = sources.targets
+    targets = known_classes(written, bundle.classes)
+    if len(unknown := written[(targets == "") & (written != "")].unique()):
+        say(f"Not scored: the class {listing(unknown)}. The model knows {listing(bundle.classes)}.")
+    return targets
+
+
+def _from_table(sheet: Sheet, bundle: Bundle) -> np.ndarray:
+    columns = [sheet.find(feature) for feature in bundle.features]
+    if lacking := [feature for feature, column in zip(bundle.features, columns, strict=True) if column is None]:
+        images = bundle.extraction is None and file_columns(sheet.cells, "mask")
+        raise InputError(
+            f"{sheet.path} lacks {len(lacking):,} of the model's {len(columns):,} features: {listing(lacking, 4)}. "
+            + (
+                "The model was trained on a table, so it cannot measure images. Give it a table of those features."
+                if images
+                else "Add these columns; leave a cell empty where the value is missing."
+            )
+        )
+    return read_numbers(sheet, list(filter(None, columns)), required=True).to_numpy()
+
+
+def _from_images(sources: Sources, bundle: Bundle, cache: Path, jobs: int) -> np.ndarray:
+    from radloom.stages.scans import Scans
+
+    assert bundle.extraction is not None
+    sheet, wanted = sources.sheet, [sources.sheet.column(sources.data.id, "data.id")]
+    for kind in ("image", "mask"):  # any further column would change the features' names
+        columns = file_columns(sheet.cells, kind)
+        if lacking := [f"{kind}_{name}".rstrip("_") for name in bundle.extraction[kind] if name not in columns]:
+            raise InputError(
+                f"{sheet.path} has neither the model's features nor its column {listing(lacking)}. "
+                "Add it; leave a cell empty where a case has no such file."
+            )
+        wanted += [columns[name] for name in bundle.extraction[kind]]
+    named, given = bundle.extraction["regions"] or {}, sources.data.regions or {}
+    if given.keys() != named.keys() and (len(given) > 1 or len(named) > 1 or len(wanted) > 3):  # else names are bare
+        raise InputError(f"data.regions must name the model's regions, which are: {listing(named) or 'none'}.")
+    params = Extract.parse(bundle.extraction["extract"], "The bundle's extraction settings")
+    scans = Scans(sources, params, cache, replace(sheet, cells=sheet.cells[wanted]))
+    features, _ = scans.tabulate(scans.measure(jobs))
+    return features.reindex(columns=bundle.features).to_numpy(float)
+
+
+def _tell_doubts(found: Predictions) -> None:
+    ids, empty = found.table["id"], found.table["prediction"] == ""
+    if empty.any():
+        say(f"No features, so no prediction: {listing(ids[empty], 20)}.")
+    if (far := found.table["out_of_range"] & ~empty).any():
+        excess = np.minimum(found.bundle.training_range.excess(found.X[far]), 1e6).mean(axis=0)
+        worst = [found.bundle.features[column] for column in np.argsort(-excess)[:3] if excess[column]]
+        say(
+            f"Far outside the training range, so not to be trusted: {listing(ids[far], 20)}. "
+            f"Most of all in {listing(worst)}. Check units, settings and missing regions."
+        )
+
+
+def _scores(found: Predictions) -> dict[str, Any]:
+    seen = found.scorable & found.trained_on
+    new = found.scorable & ~seen
+    scores = found.scores(new) | {"cases": int(new.sum()), "training_cases_left_out": int(seen.sum())}
+    if seen.any():
+        say(f"{seen.sum():,} cases trained this model, and are left out of its scores.")
+    if "auc" in scores:
+        say(f"On {new.sum():,} new cases:  AUC {scores['auc']:.3f}  accuracy {scores['accuracy']:.3f}")
+    else:
+        say("Scores need new cases of two classes or more.")
+    return scores

@@ -1,0 +1,82 @@
+"""promote: moves the alias `champion` through a gate, or back."""
+
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import NamedTuple
+
+from radloom.errors import InputError, listing
+from radloom.params import Promote, Tracking
+from radloom.stages.bundles import open_bundle
+from radloom.stages.predict import apply_bundle
+from radloom.stages.progress import say
+from radloom.tracking.registry import CHAMPION, Version, open_registry
+
+
+class Verdict(NamedTuple):
+    passed: bool
+    why: str
+
+
+def promote(gate: Promote, tracking: Tracking, which: str, override: str | None, jobs: int) -> None:
+    """`which` is a version's number or alias, and `override` a reason to pass a gate that refuses."""
+    with open_registry(tracking.registered_name) as registry:
+        candidate, champion = registry.version(which), registry.champion()
+        if champion and champion.number == candidate.number:
+            say(f"{candidate} is the champion already.")
+            return
+        passed, why = _judge(gate, candidate, champion, jobs)
+        if not passed and override is None:
+            raise InputError(f"{candidate} is not promoted: {why}\nTo promote it all the same: --override REASON")
+        registry.crown(candidate, why if passed else f"Override: {override} (The gate refused: {why})")
+    say(f"{candidate} is now {CHAMPION}{'' if passed else ', by override'}: {why}")
+
+
+def roll_back(tracking: Tracking, reason: str) -> None:
+    with open_registry(tracking.registered_name) as registry:
+        say(f"{registry.roll_back(reason)} is {CHAMPION} again.")
+
+
+def show_history(tracking: Tracking) -> None:
+    with open_registry(tracking.registered_name) as registry:
+        for move in registry.history():
+            print(f"{move.time}  {move.action}  {move.before or 'none'} -> {move.after}  {move.why}")
+
+
+def _judge(gate: Promote, candidate: Version, champion: Version | None, jobs: int) -> Verdict:
+    if candidate.auc is None:
+        return Verdict(False, "radloom did not register it, so it has no cross-validated AUC.")
+    own = f"its cross-validated AUC is {candidate.auc:.4f}"
+    if candidate.auc < gate.min_auc:
+        return Verdict(False, f"{own}, under promote.min_auc ({gate.min_auc}).")
+    if champion is None:
+        return Verdict(True, f"{own}, at least {gate.min_auc}, and there was no champion.")
+    if champion.auc is not None and candidate.folds == champion.folds:
+        return Verdict(
+            candidate.auc >= champion.auc, f"{own}, and on the same folds {champion} has {champion.auc:.4f}."
+        )
+    if gate.holdout is None:
+        return Verdict(
+            False,
+            f"{champion} was validated on other data or folds, so their AUCs do not compare. "
+            "Name a sheet of labelled cases that neither was trained on in promote.holdout.",
+        )
+    return _on_holdout(gate, gate.holdout, candidate, champion, jobs)
+
+
+def _on_holdout(gate: Promote, holdout: Path, candidate: Version, champion: Version, jobs: int) -> Verdict:
+    new, old = (open_bundle(version.uri) for version in (candidate, champion))
+    if new.classes != old.classes:
+        return Verdict(False, f"it tells {listing(new.classes)} apart, and {champion} {listing(old.classes)}.")
+    given = {"labels": gate.labels, "target": new.sheet["target"]}
+    with TemporaryDirectory() as cache:
+        both = [apply_bundle(bundle, holdout, given, Path(cache), jobs) for bundle in (new, old)]
+    for version, found in zip((candidate, champion), both, strict=True):
+        if seen := found.trained_on.sum():
+            return Verdict(False, f"{holdout.name} is no holdout: {seen} of its cases trained {version}.")
+    rows = both[0].scorable & both[1].scorable
+    own, other = (found.scores(rows).get("auc") for found in both)
+    if own is None or other is None:
+        return Verdict(False, f"{holdout.name} needs labelled cases of two classes or more.")
+    why = f"on {rows.sum()} cases of {holdout.name} its AUC is {own:.4f}, and {champion} has {other:.4f}"
+    under = own < gate.min_auc
+    return Verdict(own >= other and not under, why + (f"; promote.min_auc is {gate.min_auc}." if under else "."))

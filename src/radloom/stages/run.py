@@ -1,0 +1,92 @@
+"""The stages on one set of parameters, one by one or all in order. Each imports its code when it is called."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from radloom.params import Params
+from radloom.stages.files import Results, read_record
+from radloom.stages.shards import Shard
+
+if TYPE_CHECKING:
+    from radloom.stages.sources import Sources
+
+
+class Stages:
+    def __init__(
+        self, params: Params, results: Results, jobs: int, asked: Sequence[str] = (), shard: Shard | None = None
+    ):
+        """`asked` are the names given with `--model`."""
+        self.params, self.results, self.jobs, self.asked, self.shard = params, results, jobs, asked, shard
+        self.models = params.chosen_models(asked)
+
+    @cached_property
+    def sources(self) -> "Sources":
+        from radloom.stages.sources import Sources
+
+        return Sources(self.params.data)
+
+    def extract(self) -> None:
+        from radloom.stages.extract import extract, extract_shard
+
+        if self.shard:
+            extract_shard(self.sources, self.params.extract, self.results, self.jobs, self.shard)
+        else:
+            extract(self.sources, self.params.extract, self.results, self.jobs)
+
+    def preprocess(self) -> None:
+        from radloom.stages.preprocess import preprocess
+
+        preprocess(self.sources, self.params.cv, self.params.prepare, self.results, self.jobs)
+
+    def search(self) -> None:
+        from radloom.stages.search import search
+
+        search(self.params.search, self.params.device, self.results, self.jobs, self.shard)
+
+    def train(self) -> None:
+        from radloom.stages.train import train
+
+        search, device = self.params.search, self.params.device
+        for name, model in self.models.items():
+            train(name, model, search, device, self.results, self.jobs, self.shard, listed=name in self.params.models)
+
+    def evaluate(self) -> None:
+        from radloom.stages.evaluate import evaluate, trained_models
+
+        evaluate(self.models if self.asked else trained_models(self.models, self.results), self.results)
+
+    def register(self) -> None:
+        from radloom.stages.git import commit_tags
+        from radloom.stages.register import register
+
+        register(self.params.tracking, self.results, commit_tags(Path()))
+
+    def run(self) -> None:
+        from radloom.stages.preprocess import check_labels
+
+        self.asked = list(self.models)
+        check_labels(self.sources, self.params.cv)
+        self.extract()
+        self.preprocess()
+        self.check_models()
+        if self.needs_search:
+            self.search()
+        self.train()
+        self.evaluate()
+        self.register()
+
+    def check_models(self) -> None:
+        """A fault in the last model should not wait for the others."""
+        from radloom.stages.assembly import Assembly
+
+        for name, model in self.models.items():
+            Assembly(name, model, self.params.search, read_record(self.results.preprocess_record, "preprocess"))
+
+    @property
+    def needs_search(self) -> bool:
+        from radloom.stages.assembly import uses_search
+
+        search = self.params.search
+        return bool(search.scatter) or any(uses_search(model, search) for model in self.models.values())

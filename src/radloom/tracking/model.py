@@ -1,0 +1,44 @@
+"""A bundle as an MLflow model that needs no radloom: the few files that predict travel with it."""
+
+import shutil
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import pandas as pd
+from mlflow import MlflowClient
+
+from radloom.inference.bundle import DESCRIPTION, WEIGHTS, Bundle
+from radloom.stamp import PACKAGE, code_stamp
+
+MODEL, BUNDLE = "model", "model/data/bundle"  # among a run's artifacts
+_REQUIREMENTS = ["numpy>=2", "pandas>=2", "safetensors>=0.4", "scipy>=1.13"]  # MLflow adds itself
+
+
+def log_model(client: MlflowClient, run_id: str, folder: Path, tags: dict[str, str]) -> None:
+    from mlflow.models import ModelSignature
+    from mlflow.pyfunc import save_model
+    from mlflow.types import ColSpec, Schema
+
+    bundle = Bundle.load(folder)
+    outputs = {f"p_{name}": "double" for name in bundle.classes} | {"prediction": "string", "out_of_range": "boolean"}
+    inputs = dict.fromkeys(bundle.features, "double")
+    takes, gives = (Schema([ColSpec(kind, name) for name, kind in side.items()]) for side in (inputs, outputs))
+    middle = (bundle.training_range.low + bundle.training_range.high) / 2  # an example that is no patient
+    with TemporaryDirectory() as temporary:
+        # Under a name of its own, the copy hides neither an installed radloom nor another model's copy.
+        scratch, package = Path(temporary), f"radloom_inference_{code_stamp('inference')[:8]}"
+        shutil.copytree(PACKAGE / "inference", scratch / package, ignore=shutil.ignore_patterns("__pycache__"))
+        (scratch / "bundle").mkdir()
+        for name in (DESCRIPTION, WEIGHTS):  # and nothing else that lies in that folder
+            shutil.copyfile(folder / name, scratch / "bundle" / name)
+        save_model(
+            scratch / MODEL,
+            loader_module=f"{package}.pyfunc",
+            data_path=scratch / "bundle",
+            code_paths=[str(scratch / package)],
+            signature=ModelSignature(takes, gives),
+            input_example=pd.DataFrame([middle], columns=bundle.features),
+            pip_requirements=_REQUIREMENTS,
+            metadata=tags,
+        )
+        client.log_artifacts(run_id, str(scratch / MODEL), MODEL)

@@ -1,0 +1,68 @@
+"""The compiled graph, under kfp.local."""
+
+import json
+import re
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import yaml
+from kfp import compiler
+from shell import commit, shell
+from synthetic import QUICK, table, write_cohort, write_table
+
+from pipelines.study import study
+from radloom.stamp import shipped
+
+
+def test_the_compiled_pipeline_is_current():
+    compiler.Compiler().compile(study, "study.yaml")
+    compiled, kept = (
+        list(yaml.safe_load_all(text)) for text in (Path("study.yaml").read_text(), shipped("pipelines/study.yaml"))
+    )
+    assert compiled == kept, "run: make pipeline"
+
+
+def test_the_graph_gives_the_results_of_dvc_from_the_remote_alone(radloom, tmp_path):
+    models = "{logistic: {}, forest: {trees: 20}, autoencoder_mlp: {}, siamese: {epochs: 3, networks: 1}}"
+    radloom("init", "study", **{"data__regions": write_cohort("study/data")["data__regions"]}, **QUICK, models=models)
+    with_study = "cd study && "
+    shell(f"{with_study} dvc remote add -d store '{tmp_path}/remote' && dvc repro && dvc push data.dvc")
+    commit("study")
+    shell("git clone -q study clone")
+    assert not Path("clone/data").exists()
+
+    shards = {"kubeflow__case_shards": 2, "kubeflow__split_shards": 2}
+    said = radloom("submit", "--local", "--params=clone/params.yaml", **shards, kubeflow__repository=tmp_path / "study")
+    assert said.count("Extracting 6 of 6 cases") == 2
+    assert "0 of 4 bundles are new versions" in said
+    log = Path("results/cache/kubeflow/log.txt").read_text()
+    assert len(re.findall(r"train siamese: +0%", log)) == 2  # two shards; the step that gathers them trains nothing
+
+    for name in ("features.parquet", "preprocess/splits.csv", "models/siamese/bundle/weights.safetensors"):
+        assert Path("results", name).read_bytes() == Path("study/results", name).read_bytes()
+    ours, theirs = (pd.read_csv(f"{folder}/predictions.csv") for folder in ("results", "study/results"))
+    pd.testing.assert_frame_equal(ours, theirs, rtol=0, atol=1e-12)
+    (report,) = Path("results/cache/kubeflow").rglob("evaluate/report")
+    assert report.read_bytes() == Path("results/report.html").read_bytes()
+    artifacts = json.loads(report.with_name("executor_output.json").read_text())["artifacts"]
+    auc = json.loads(Path("results/metrics.json").read_text())["logistic"]["auc"]
+    assert artifacts["metrics"]["artifacts"][0]["metadata"]["auc_logistic"] == auc
+
+
+def test_steps_are_reused_until_the_data_change(radloom):
+    data = write_cohort("data") | QUICK | {"kubeflow__case_shards": 2, "kubeflow__split_shards": 1}
+    radloom("submit", "--local", "--model=logistic", **data)
+    first = pd.read_parquet("results/features.parquet")
+    assert "AUC" not in radloom("submit", "--local", "--model=logistic", **data)
+
+    shutil.copyfile("data/c00/mask.nii.gz", "data/c04/mask.nii.gz")
+    assert radloom("submit", "--local", "--model=logistic", **data).count("Extracting") == 1
+    changed = (first.fillna(0) != pd.read_parquet("results/features.parquet").fillna(0)).any(axis=1)
+    assert np.flatnonzero(changed).tolist() == [4]
+
+
+def test_a_fault_in_a_step_is_the_users_message(radloom):
+    name = "python3 {{$.x}} $(HOME)"
+    assert f"no column '{name}'" in radloom("submit", "--local", **write_table(table()), data__target=name, status=2)
