@@ -10,6 +10,7 @@ stages:
       - ${data.root}
       - ${code}/cohort
       - ${code}/features
+      - ${code}/extract_params.py
       - ${code}/params.py
       - ${code}/volume.py
       - ${code}/stages/extract.py

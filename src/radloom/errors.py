@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from difflib import get_close_matches
+from typing import Literal, NamedTuple
 
 
 class InputError(ValueError):
@@ -14,6 +15,16 @@ class UnusableRegionError(InputError):
 
 class DivergenceError(InputError):
     """A network's weights are no longer numbers. In tuning this only fails the trial."""
+
+
+class Finding(NamedTuple):
+    """One line of `radloom check`. A fault stops the run, a doubt needs a look, and a note says what was done."""
+
+    level: Literal["fault", "doubt", "note"]
+    case: str  # "" for the whole cohort
+    place: str  # a file, a region or a column
+    cause: str
+    cure: str = ""
 
 
 def listing(items: Iterable[object], most: int = 8) -> str:

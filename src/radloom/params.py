@@ -9,23 +9,17 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import (
     BeforeValidator,
     Field,
-    NonNegativeFloat,
-    PositiveFloat,
-    PositiveInt,
     field_validator,
     model_validator,
 )
 
 from radloom.cluster_params import Kubeflow
 from radloom.errors import InputError, suggestion
+from radloom.extract_params import Extract, Labels
 from radloom.model_params import KINDS, Imputation, Model, Scaling, Search, typed_model
 from radloom.schema import Schema, Text, as_list, parse_yaml, read_yaml
 
-Labels = Annotated[tuple[PositiveInt, ...], BeforeValidator(as_list), Field(min_length=1)]
 DEFAULT_MODELS = ("auto", "logistic", "mlp", "autoencoder_mlp", "two_stage", "siamese")
-
-FeatureSet = Literal["pyradiomics", "aerts", "rqa"]
-PresetName = Literal["mri", "ct", "pet", "raw"]
 
 
 class Data(Schema):
@@ -64,32 +58,6 @@ class Data(Schema):
         for name in self.regions or ():
             if not re.fullmatch(r"[^\W_]+([_ -][^\W_]+)*", name):
                 raise ValueError(f"name the region '{name}' with letters, digits and single underscores.")
-        return self
-
-
-class Recurrence(Schema):
-    exact: bool = False
-    radius: PositiveFloat = 1.0  # in standard deviations
-    min_line: PositiveInt = 2
-
-
-class Extract(Schema):
-    engine: Literal["native", "pyradiomics"] = "native"
-    preset: PresetName | dict[str, PresetName] = "mri"
-    settings: Path | dict[str, Any] | None = None
-    sets: Annotated[tuple[FeatureSet, ...], BeforeValidator(as_list), Field(min_length=1)] = ("pyradiomics",)
-    rqa: Recurrence = Recurrence()
-    spacing: PositiveFloat | Annotated[tuple[NonNegativeFloat, ...], Field(min_length=2, max_length=3)] | None = None
-    in_plane: bool = False
-    wavelet: bool = False
-    log_sigmas: Annotated[tuple[PositiveFloat, ...], BeforeValidator(as_list)] = ()
-
-    @model_validator(mode="after")
-    def _options_apply(self) -> Self:
-        presets = set(self.preset.values()) if isinstance(self.preset, dict) else {self.preset}
-        for option in ("spacing", "in_plane", "wavelet", "log_sigmas"):
-            if getattr(self, option) and (self.settings or presets == {"raw"}):
-                raise ValueError(f"{option} applies only to the presets mri, ct and pet. Remove it, or use one.")
         return self
 
 

@@ -8,7 +8,7 @@ import pandas as pd
 
 from radloom.cohort.tables import feature_columns
 from radloom.errors import listing
-from radloom.params import Extract
+from radloom.extract_params import Extract
 from radloom.stages.files import LAYOUT, Results, protect_inputs, write_bytes, write_csv, write_json, write_parquet
 from radloom.stages.progress import say
 from radloom.stages.shards import Shard

@@ -24,6 +24,9 @@ class Results:
         self.folder = folder
         self.cache = folder / "cache"  # no stage's output, since DVC deletes those before a rerun
 
+        self.check_page = folder / "check.html"
+        self.check_csv = folder / "check.csv"
+
         self.features = folder / "features.parquet"
         self.features_csv = folder / "features.csv"
         self.exclusions = folder / "exclusions.csv"

@@ -14,8 +14,9 @@ from radloom.cohort.manifest import file_columns
 from radloom.cohort.numbers import read_numbers
 from radloom.cohort.sheets import Sheet, fold
 from radloom.errors import InputError, listing
+from radloom.extract_params import Extract
 from radloom.inference.bundle import Bundle
-from radloom.params import Data, Extract, Params, assign
+from radloom.params import Data, Params, assign
 from radloom.stages.bundles import open_bundle
 from radloom.stages.files import protect_inputs, write_csv, write_json
 from radloom.stages.progress import say

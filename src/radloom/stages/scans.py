@@ -12,11 +12,12 @@ from radloom.cohort.images import files_of
 from radloom.cohort.manifest import Case, Manifest, read_manifest
 from radloom.cohort.sheets import Sheet
 from radloom.errors import InputError, listing, suggestion
+from radloom.extract_params import Extract
 from radloom.features.methods import PYRADIOMICS_DEFAULTS, Method, ParameterFile, Preset
 from radloom.features.recurrence import RecurrenceOptions
 from radloom.features.sets import REGION_SIZE, SETS
 from radloom.features.settings import read_parameter_file
-from radloom.params import Data, Extract
+from radloom.params import Data
 from radloom.stages.measure import ENGINES, Fault, Outcome, Plan, measure_into_cache, read_cached, recurrence_series
 from radloom.stages.progress import progress_bar, say
 from radloom.stages.shards import Shard
