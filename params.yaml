@@ -41,6 +41,12 @@ models:  # name: its kind and options, such as class_weight: balanced, or tune: 
     kind: two_stage
   siamese:
     kind: siamese
+  volume:  # the two baselines are skipped where the cohort has no such columns
+    kind: logistic
+    inputs: volume
+  clinical:
+    kind: logistic
+    inputs: clinical
 
 device: auto
 

@@ -21,6 +21,7 @@ Fraction = Annotated[float, Field(ge=0, le=0.5)]
 Proportion = Annotated[float, Field(gt=0, le=1)]
 Scaling = Literal["robust", "zscore"]
 Imputation = Literal["mean", "zero", "sentinel"]
+_OF_THE_WHOLE = ("columns", "inputs", "combat", "min_icc", "calibrate", "threshold", "importance")  # not of a stage
 
 
 class Options(Schema):
@@ -68,6 +69,12 @@ class Model(Options):
 
     kind: str
     columns: Annotated[tuple[str, ...], BeforeValidator(as_list)] = ()
+    inputs: Literal["all", "radiomics", "clinical", "volume"] = "all"
+    combat: bool | None = None
+    min_icc: float | None = Field(None, ge=0, le=1)
+    calibrate: bool = False
+    threshold: Annotated[float, Field(gt=0, lt=1)] | Literal["youden"] | None = None
+    importance: bool = True
     scaling: Scaling | None = None
     imputation: Imputation | None = None
     select: Select | None = None
@@ -184,7 +191,7 @@ class TwoStage(Model):
     @classmethod
     def _hand_down(cls, values: dict[str, Any]) -> dict[str, Any]:
         own: dict[str, Any] = {
-            key: values[key] for key in ("kind", "columns", "primary", "upsample", "routing") if key in values
+            key: values[key] for key in ("kind", "primary", "upsample", "routing", *_OF_THE_WHOLE) if key in values
         }
         shared = {key: value for key, value in values.items() if key not in (*own, "base", "second_base")}
         for key in ("base", "second_base"):
@@ -196,8 +203,8 @@ class TwoStage(Model):
                 options.setdefault("depth", 1)  # the paper's best for both stages
             if options["kind"] == "two_stage" or isinstance(options.get("class_weight"), dict):
                 raise ValueError("a stage can be neither two_stage itself nor weighted by class name. Use balanced.")
-            if "columns" in options or "latent_curve" in options:
-                raise ValueError("columns goes beside base, not in it, and two_stage draws no latent_curve.")
+            if misplaced := options.keys() & {*_OF_THE_WHOLE, "latent_curve"}:
+                raise ValueError(f"{min(misplaced)} does not apply to one stage of two_stage.")
             own[key] = typed_model(key, options)
         return own
 
@@ -215,12 +222,17 @@ KINDS: dict[str, type[Model]] = {
 }
 
 
+BASELINES = {name: {"kind": "logistic", "inputs": name} for name in ("volume", "clinical")}
+
+
 def typed_model(name: object, options: Any) -> Model:
     if not (isinstance(name, str) and re.fullmatch("[a-z0-9_]+", name)):
         raise ValueError(f"name the model '{name}' with lower-case letters, digits and underscores.")
     if not isinstance(options, dict | None):
         raise ValueError(f"{name} must hold its options, as in  {name}: {{kind: mlp}}")
-    options = {"kind": name} | (options or {})
+    options = (BASELINES[name] if name in BASELINES and "kind" not in (options or {}) else {"kind": name}) | (
+        options or {}
+    )
     if str(options["kind"]) not in KINDS:
         raise ValueError(f"{name} has the unknown kind '{options['kind']}'. {suggestion(options['kind'], KINDS)}")
     return KINDS[options["kind"]].parse(options, name)

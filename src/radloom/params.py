@@ -16,10 +16,12 @@ from pydantic import (
 from radloom.cluster_params import Kubeflow
 from radloom.errors import InputError, suggestion
 from radloom.extract_params import Extract, Labels
-from radloom.model_params import KINDS, Imputation, Model, Scaling, Search, typed_model
+from radloom.model_params import BASELINES, KINDS, Imputation, Model, Scaling, Search, typed_model
 from radloom.schema import Schema, Text, as_list, parse_yaml, read_yaml
 
-DEFAULT_MODELS = ("auto", "logistic", "mlp", "autoencoder_mlp", "two_stage", "siamese")
+DEFAULT_MODELS = ("auto", "logistic", "mlp", "autoencoder_mlp", "two_stage", "siamese", *BASELINES)
+
+Texts = Annotated[tuple[Text, ...], BeforeValidator(as_list)]
 
 
 class Data(Schema):
@@ -32,7 +34,12 @@ class Data(Schema):
     positive: Text | None = None
     patient: Text | None = None
     site: Text | None = None
-    exclude: Annotated[tuple[Text, ...], BeforeValidator(as_list)] = ()
+    split: Text | None = None
+    external: Texts = ()
+    clinical: Texts = ()
+    categorical: Texts = ()
+    second_reader: Path | None = None
+    exclude: Texts = ()
     regions: dict[str, Labels] | None = None
     blocks: dict[str, str] | None = None
 
@@ -46,15 +53,30 @@ class Data(Schema):
             )
         return sheet
 
+    @property
+    def named_columns(self) -> list[str]:
+        """They are never features."""
+        return [
+            *filter(None, (self.id, self.target, self.patient, self.site, self.split)),
+            *self.clinical,
+            *self.categorical,
+        ]
+
+    @field_validator("target", mode="before")
     @classmethod
-    def explain_unknown(cls, key: str) -> str:
-        planned = key in ("split", "clinical")
-        return "this version does not support it yet. Remove it." if planned else super().explain_unknown(key)
+    def _one_column(cls, target: Any) -> Any:
+        if isinstance(target, list | dict):
+            raise ValueError("name one column of classes. radloom classifies; it does no survival analysis.")
+        return target
 
     @model_validator(mode="after")
     def _one_source(self) -> Self:
         if self.manifest and self.table:
             raise ValueError("manifest and table are both set. Keep one.")
+        if self.external and not self.split:
+            raise ValueError("external names values of a column. Name that column in split.")
+        if self.target.lower() in map(str.lower, (*self.clinical, *self.categorical)):
+            raise ValueError(f"{self.target} is the target, and cannot be a clinical variable too.")
         for name in self.regions or ():
             if not re.fullmatch(r"[^\W_]+([_ -][^\W_]+)*", name):
                 raise ValueError(f"name the region '{name}' with letters, digits and single underscores.")
@@ -65,11 +87,14 @@ class CrossValidation(Schema):
     folds: int = Field(5, ge=2, le=1000)
     repeats: int = Field(5, ge=1, le=1000)
     seed: int = Field(0, ge=0, lt=2**31)
+    hold_out: Literal["patients", "sites"] = "patients"
 
 
 class Prepare(Schema):
     scaling: Scaling = "robust"
     imputation: Imputation = "mean"
+    combat: bool = False
+    min_icc: float | None = Field(None, gt=0, le=1)
 
 
 class Tracking(Schema):
@@ -109,7 +134,7 @@ class Params(Schema):
 
     def chosen_models(self, names: Iterable[str] = ()) -> dict[str, Model]:
         """Each name is a key of `models`, or a kind with its defaults. No names stand for all of `models`."""
-        known = {kind: typed_model(kind, {}) for kind in KINDS} | self.models
+        known = {kind: typed_model(kind, {}) for kind in (*KINDS, *BASELINES)} | self.models
         for name in names:
             if name not in known:
                 raise InputError(f"--model {name}: it is neither in `models` nor a kind. {suggestion(name, known)}")
@@ -117,7 +142,7 @@ class Params(Schema):
 
 
 PATHS = (
-    *(("data", key) for key in ("root", "manifest", "table", "labels")),
+    *(("data", key) for key in ("root", "manifest", "table", "labels", "second_reader")),
     ("extract", "settings"),
     *(("promote", key) for key in ("holdout", "labels")),
 )

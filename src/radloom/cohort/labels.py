@@ -7,10 +7,11 @@ import pandas as pd
 
 from radloom.cohort.sheets import Sheet, fold
 from radloom.cohort.tables import PATIENT_LIKE
-from radloom.errors import InputError, listing, suggestion
+from radloom.errors import Finding, InputError, listing, suggestion
 
 MAX_CLASSES = 30
 _NO_LABEL = ("", "na", "n/a", "#n/a", "nan", "null", "?")
+_SPELL_ALIKE = "Ids are text: spell them alike in both."
 _AFFIRMATIVE = ("1", "true", "yes", "positive", "pos")
 
 
@@ -31,35 +32,66 @@ def read_labels(sheets: Sequence[Sheet], id_column: str, target: str, patient: s
 
 
 def read_targets(sheets: Sequence[Sheet], id_column: str, target: str) -> pd.Series:
-    ids = sheets[0].ids(id_column)
     for sheet in sheets[1:]:
-        if not ids.isin(other := sheet.ids(id_column)).any():
+        if not sheets[0].ids(id_column).isin(sheet.ids(id_column)).any():
             raise InputError(
-                f"No id of {sheets[0].path} ({listing(ids, 3)}) is in {sheet.path} ({listing(other, 3)}). "
-                "Ids are text: spell them alike in both."
+                " ".join(finding.cause for finding in unmatched_ids(sheets[0], sheet, id_column)) + f" {_SPELL_ALIKE}"
             )
-    return _classes(joined_column(sheets, id_column, target, "data.target"), target)
+    classes = one_spelling(joined_column(sheets, id_column, target, "data.target"))
+    values = classes[classes != ""]
+    measured = pd.to_numeric(values.str.replace(",", ".").str.rstrip("+"), errors="coerce").notna().all()
+    if values.nunique() > MAX_CLASSES or (measured and values.nunique() > max(len(values) / 2, 5)):
+        raise InputError(
+            f"The column {target} (data.target) has {values.nunique()} different values in {len(values)} cases, and "
+            f"radloom classifies, into at most {MAX_CLASSES} classes: it does no regression or survival analysis. "
+            "Name a column of classes, or cut these values into some."
+        )
+    return classes
+
+
+def unmatched_ids(cases: Sheet, labels: Sheet, id_column: str) -> list[Finding]:
+    """The ids of each sheet that the other lacks, with any that differ only in case, zeros or punctuation."""
+    ours, theirs = (sheet.ids(id_column) for sheet in (cases, labels))
+    ours, theirs = ours[~ours.isin(theirs)], theirs[~theirs.isin(ours)]
+    near = {_loosely(name): name for name in theirs}
+    hinted = [f"{name} (near {near[_loosely(name)]})" for name in ours if _loosely(name) in near]
+    others = [name for name in ours if _loosely(name) not in near]
+
+    def lacking(own: Sheet, other: Sheet, ids: list[str], doubtful: bool) -> list[Finding]:
+        cause = f"{len(ids):,} ids of {own.path} are not in {other.path}: {listing(ids, 20)}."
+        return [Finding("doubt" if doubtful else "note", "", str(own.path), cause, _SPELL_ALIKE)] if ids else []
+
+    return lacking(cases, labels, hinted + others, True) + lacking(labels, cases, list(theirs), bool(hinted))
+
+
+def _loosely(name: str) -> tuple[str, ...]:
+    return tuple(part.lstrip("0") for part in re.findall(r"\d+|[^\W\d_]+", spelling(name)))
+
+
+def holder(sheets: Sequence[Sheet], name: str) -> Sheet:
+    """The last sheet that has the column."""
+    return next((sheet for sheet in reversed(sheets) if sheet.find(name)), sheets[-1])
 
 
 def joined_column(sheets: Sequence[Sheet], id_column: str, name: str, key: str) -> pd.Series:
-    """For each row of the first sheet, from the last sheet that has the column."""
-    sheet = next((sheet for sheet in reversed(sheets) if sheet.find(name)), sheets[-1])
+    """For each row of the first sheet."""
+    sheet = holder(sheets, name)
     cells = sheet.cells[sheet.column(name, key)].set_axis(sheet.ids(id_column))
     return cells.reindex(sheets[0].ids(id_column), fill_value="").reset_index(drop=True)
 
 
 def known_classes(targets: pd.Series, classes: Sequence[str]) -> pd.Series:
     """`targets` as `classes` spell them, and "" for any other."""
-    spelt = {_spelling(name): name for name in classes}
-    return targets.map(lambda name: spelt.get(_spelling(name), ""))
+    spelt = {spelling(name): name for name in classes}
+    return targets.map(lambda name: spelt.get(spelling(name), ""))
 
 
 def class_named(name: str, classes: Sequence[str], key: str) -> str:
     """The class that a parameter means, in whatever spelling."""
     for candidate in classes:
-        if _spelling(candidate) == _spelling(name):
+        if spelling(candidate) == spelling(name):
             return candidate
-    raise InputError(f"{key}: there is no class '{name}'. {suggestion(name, classes)}")
+    raise InputError(f"{key}: there is no '{name}'. {suggestion(name, classes)}")
 
 
 def positive_class(targets: pd.Series, named: str | None) -> str | None:
@@ -72,22 +104,17 @@ def positive_class(targets: pd.Series, named: str | None) -> str | None:
         return None
     if named is not None:
         return class_named(named, classes, "data.positive")
-    return next((name for name in classes if _spelling(name) in _AFFIRMATIVE), str(counts[::-1].idxmin()))
+    return next((name for name in classes if spelling(name) in _AFFIRMATIVE), str(counts[::-1].idxmin()))
 
 
-def _spelling(name: str) -> str:
+def spelling(name: str) -> str:
     return re.sub(r"^(-?\d+)[.,]0*$", r"\1", fold(name))
 
 
-def _classes(cells: pd.Series, target: str) -> pd.Series:
-    """Spellings that differ only in case, spaces or a trailing .0 are one class, under the commonest of them."""
-    spellings = cells.map(_spelling)
+def one_spelling(cells: pd.Series) -> pd.Series:
+    """Spellings that differ only in case, spaces or a trailing .0 become the commonest of them, and N/A becomes ""."""
+    spellings = cells.map(spelling)
     labelled = ~spellings.isin(_NO_LABEL)
-    if (count := spellings[labelled].nunique()) > MAX_CLASSES:
-        raise InputError(
-            f"The column {target} (data.target) has {count} different values, and radloom classifies into at most "
-            f"{MAX_CLASSES}. Name a column of classes, or cut these values into some."
-        )
     names = {
         key: key if key.lstrip("-").isdigit() else group.mode()[0] for key, group in cells[labelled].groupby(spellings)
     }
@@ -98,7 +125,8 @@ def _refuse_unnamed_patients(sheets: Sequence[Sheet], id_column: str, target: st
     for sheet in sheets:
         for name in filter(PATIENT_LIKE.fullmatch, sheet.cells):
             values = joined_column([sheets[0], sheet], id_column, name, "data.patient")
-            if fold(name) != fold(target) and values[values != ""].duplicated().any():
+            values = values[values != ""]  # one value throughout is a placeholder, as LIFEx's NoPatientID
+            if fold(name) != fold(target) and values.duplicated().any() and (values.nunique() > 1 or len(values) < 10):
                 raise InputError(
                     f"The column {name} looks like a patient id and its values repeat, so one patient could be both "
                     f"trained and tested on.\nAdd to params.yaml:  data.patient: {name}    "

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
+import pandas as pd
+
 from radloom.cohort.sheets import Sheet
 from radloom.errors import InputError, listing
 
@@ -85,5 +87,6 @@ def read_manifest(sheet: Sheet, id_column: str, regions: Mapping[str, Sequence[i
         written = {name: row[column].replace("\\", "/") for name, column in columns.items()}
         return {name: sheet.path.parent / path for name, path in written.items() if path}
 
-    rows = zip(sheet.ids(id_column), sheet.cells.to_dict("records"), strict=True)
+    named = {column: sheet.cells[column] for column in (*images.values(), *masks.values())}
+    rows = zip(sheet.ids(id_column), pd.DataFrame(named).to_dict("records"), strict=True)
     return Manifest([Case(case, paths(row, images), paths(row, masks)) for case, row in rows], pairings)

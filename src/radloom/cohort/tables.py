@@ -5,9 +5,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from fnmatch import fnmatchcase
 
 import numpy as np
-import pandas as pd
 
-from radloom.cohort.numbers import read_numbers
+from radloom.cohort.numbers import Numbers, read_numbers
 from radloom.cohort.sheets import Sheet
 from radloom.errors import InputError, listing
 
@@ -19,26 +18,46 @@ PATIENT_LIKE = re.compile(
 )
 _BOOKKEEPING = re.compile(
     r"(diagnostics_|general_|info_|params\d*_|check_|unnamed: |__index_level_).*|(.*[ _.])?date([ _.].*)?"
-    rf"|(site|cent(er|re)|hospital|institution|scanner|batch|split|fold|set|row|index|label|target)({_NUMBER})?|{_NUMBER}",
+    r"|(.*[ _.])?(timestamp|datetime|dob)|(scan|study|series|birth|exam|acquisition)date"
+    r"|((cv|data|scan|imaging|clinical|acquisition|is)[ _.-]?)?"
+    r"(site|cent(er|re)|hospital|institution|scanner|vendor|manufacturer|batch|cohort|split|fold|set|subset|partition"
+    rf"|train|test|train[ _./-]?test|external|row|index|label|target|class)({_NUMBER})?|{_NUMBER}",
+    re.IGNORECASE,
+)
+# Known only after the fact, so they would give the class away.
+_OUTCOME = re.compile(
+    r"(.*[ _.-])?(survival|follow[ _-]?up|time[ _]to|days[ _]to|censor(ed)?|death|dead|alive|outcome)([ _.(-].*)?"
+    r"|(os|pfs|dfs|rfs|dss)([ _.(-]+(time|days?|months?|years?|status|event)\)?)?|event|(vital[ _])?status",
     re.IGNORECASE,
 )
 
 
-def feature_columns(sheet: Sheet, named: Iterable[str | None]) -> pd.DataFrame:
-    """The columns of numbers, less those that the parameters name and those that only keep the books."""
+def feature_columns(sheet: Sheet, named: Iterable[str | None]) -> Numbers:
+    """The columns of numbers, less those that the parameters name, that keep the books, or that tell an outcome."""
     taken = {sheet.find(name) for name in named if name}
     candidates = [
         column
         for column in sheet.cells
-        if column not in taken and not PATIENT_LIKE.fullmatch(column) and not _BOOKKEEPING.fullmatch(column)
+        if column not in taken and not any(kind.fullmatch(column) for kind in (PATIENT_LIKE, _BOOKKEEPING, _OUTCOME))
     ]
-    features = read_numbers(sheet, candidates) if candidates else pd.DataFrame()
-    if len(features) > 8:  # whole numbers that only rise are row numbers, which give the class away in a sorted table
-        values = features.to_numpy()
-        features = features.loc[:, ~((np.diff(values, axis=0) > 0).all(axis=0) & (values % 1 == 0).all(axis=0))]
-    if features.columns.empty:
+    if not candidates or (numbers := read_numbers(sheet, candidates)).table.columns.empty:
         raise InputError(f"{sheet.path} has no columns of numbers. If it lists images, name it in data.manifest.")
-    return features
+    table = numbers.table
+    whole = table.loc[:, (table[:9].fillna(0) % 1 == 0).all()]
+    if len(table) > 8 and len(whole.columns):
+        rising = (np.diff(whole, axis=0) > 0).all(axis=0)  # row numbers give the class away in a sorted table
+        dates = [_holds_dates(values) for values in whole.to_numpy().T]
+        table = table.drop(columns=whole.columns[(rising | dates) & (whole.fillna(0) % 1 == 0).all()])
+    if table.columns.empty:
+        raise InputError(f"{sheet.path} has no numbers but row numbers and dates. Add its features.")
+    return numbers._replace(table=table)
+
+
+def _holds_dates(values: np.ndarray) -> bool:
+    """As DICOM writes them: 20240131."""
+    years, months, days = (values := values[~np.isnan(values)]) // 10_000, values // 100 % 100, values % 100
+    within = (years >= 1900) & (years <= 2100) & (months >= 1) & (months <= 12) & (days >= 1) & (days <= 31)
+    return bool(len(values) and within.all())
 
 
 def find_blocks(columns: Sequence[str], patterns: Mapping[str, str] | None) -> dict[str, list[int]]:

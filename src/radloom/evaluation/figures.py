@@ -8,29 +8,29 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from radloom.evaluation.metrics import FALSE_POSITIVE_RATES, Performance
-from radloom.evaluation.style import COLOURS, png, short, single_axes, styled
+from radloom.evaluation.style import COLOURS, Picture, picture, short, single_axes, styled
 
 
-def roc_of_models(performances: Mapping[str, Performance]) -> bytes:
-    """The best ones, as many as there are colours."""
-    best = sorted(performances.items(), key=lambda item: -item[1].metrics["auc"])[: len(COLOURS)]
+def roc_of_models(performances: Mapping[str, Performance], title: str) -> Picture:
+    """The first ones, as many as there are colours."""
+    best = list(performances.items())[: len(COLOURS)]
     first, curves = best[0][1], {f"{name} ({result.metrics['auc']:.3f})": result.roc_curve for name, result in best}
-    return _roc(curves, f"Positive class: {first.positive}" if first.positive else "Mean over the classes")
+    return _roc(curves, title if first.positive else f"{title}, mean over the classes")
 
 
-def roc_of_classes(model: str, result: Performance) -> bytes:
+def roc_of_classes(model: str, result: Performance) -> Picture:
     curves = {
         f"{name} ({result.metrics['auc_by_class'][name]:.3f})": curve
-        for name, curve in zip(result.classes, result.roc_curves, strict=True)
+        for name, curve in zip(result.metrics["auc_by_class"], result.roc_curves, strict=True)
         if result.positive in (None, name)
     }
     return _roc(curves, model)
 
 
 @styled
-def confusion(model: str, result: Performance) -> bytes:
+def confusion(model: str, result: Performance) -> Picture:
     counts, names = result.confusions.mean(axis=0), [short(name) for name in result.classes]
-    shares = counts / counts.sum(axis=1, keepdims=True)
+    shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1e-9)
     side = max(4.2, 1.5 + 0.45 * len(names))
     figure = Figure((side, side), layout="constrained")
     axes = figure.subplots()
@@ -44,11 +44,11 @@ def confusion(model: str, result: Performance) -> bytes:
     axes.set_xticks(range(len(names)), names, **slanted)
     axes.set_yticks(range(len(names)), names)
     axes.set(xlabel="Predicted class", ylabel="True class", title=model)
-    return png(figure)
+    return picture(figure)
 
 
 @styled
-def _roc(curves: Mapping[str, np.ndarray], title: str) -> bytes:
+def _roc(curves: Mapping[str, np.ndarray], title: str) -> Picture:
     figure, axes = single_axes()
     axes.plot([0, 1], [0, 1], color="0.7", linestyle=":", linewidth=1)
     styles = cycle(product(("-", "--", "-."), COLOURS))
@@ -59,4 +59,4 @@ def _roc(curves: Mapping[str, np.ndarray], title: str) -> bytes:
     axes.legend(lines, [short(label) for label in curves], title="AUC", loc="lower right", edgecolor="none", fontsize=8)
     axes.set(xlabel="1 - specificity", ylabel="Sensitivity", title=short(title, 56), aspect="equal")
     axes.set(xlim=(-0.01, 1), ylim=(0, 1.01))
-    return png(figure)
+    return picture(figure)

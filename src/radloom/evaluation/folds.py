@@ -1,4 +1,4 @@
-"""Repeated, stratified folds of patients."""
+"""Repeated, stratified folds of patients, or one fold for each centre."""
 
 import warnings
 
@@ -7,6 +7,46 @@ import pandas as pd
 from sklearn.model_selection import StratifiedKFold
 
 from radloom.errors import InputError, listing
+
+
+def design_folds(cases: pd.DataFrame, folds: int, repeats: int, seed: int, *, by_site: bool) -> np.ndarray:
+    """[repeat, row]: the fold in which the row is tested, or -1 for an external one."""
+    external = cases["external"].to_numpy()
+    development = cases[~external]
+    _refuse_straddling(cases, "external", "both development and external cases (data.split)")
+    if len(strange := cases["target"][~cases["target"].isin(development["target"])].unique()):
+        raise InputError(f"Only external cases have the class {listing(strange)}. Correct it, or exclude them.")
+    if external.any() and cases["target"][external].nunique() < 2:
+        raise InputError("The external set (data.split) has one class, so no AUC can be measured on it. Add another.")
+    found = (
+        _site_folds(development)
+        if by_site
+        else assign_folds(development["target"], development["patient"], folds, repeats, seed)
+    )
+    of_rows = np.full((len(found), len(cases)), -1)
+    of_rows[:, ~external] = found
+    return of_rows
+
+
+def _refuse_straddling(cases: pd.DataFrame, side: str, what: str) -> None:
+    if (torn := cases.groupby("patient")[side].transform("nunique") > 1).any():
+        raise InputError(f"Case {listing(cases['id'][torn])}: one patient has {what}. Keep each patient on one side.")
+
+
+def _site_folds(cases: pd.DataFrame) -> np.ndarray:
+    if cases["site"].nunique() < 2 or (cases["site"] == "").any():
+        raise InputError("cv.hold_out: sites needs two centres or more, and one for every case. Check data.site.")
+    _refuse_straddling(cases, "site", "cases from several centres")
+    present = pd.crosstab(cases["site"], cases["target"]) > 0
+    if len(lone := present.columns[present.sum() < 2]):
+        raise InputError(
+            f"Only one centre has the class {listing(lone)}, so it cannot be held out. Use cv.hold_out: patients"
+        )
+    if (present.sum(axis=1) > 1).sum() < 2:
+        raise InputError(
+            "Fewer than two centres have two classes, so no AUC can be measured within them. Use cv.hold_out: patients"
+        )
+    return pd.factorize(cases["site"], sort=True)[0][None]
 
 
 def assign_folds(targets: pd.Series, patients: pd.Series, folds: int, repeats: int, seed: int) -> np.ndarray:

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from radloom.evaluation.importance import importance_table
 from radloom.evaluation.metrics import Performance
 
 
@@ -22,13 +23,29 @@ class Choice(NamedTuple):
 
 @dataclass(frozen=True)
 class ModelResult:
-    overall: Performance
-    outcomes: Sequence[Mapping[str, Any]]  # one for each split, in the order of the predictions
+    overall: Performance  # under cross-validation
+    external: Performance | None
+    outcomes: Sequence[Mapping[str, Any]]  # one for each split of the cross-validation, in order
+    options: Mapping[str, Any]
+    columns: Sequence[str]  # of the study
 
     @cached_property
     def metrics(self) -> dict[str, Any]:
         stages = {name.replace(" ", "_"): stage.metrics for name, stage in self.stages.items()}
-        return self.overall.metrics | stages
+        return (
+            _at_all_levels(self.overall)
+            | stages
+            | ({"external": _at_all_levels(self.external)} if self.external else {})
+        )
+
+    @cached_property
+    def importance(self) -> pd.DataFrame:
+        return importance_table([each["importance"] for each in self.outcomes if "importance" in each], self.columns)
+
+    @property
+    def unadjusted(self) -> list[str]:
+        """The centres that ComBat met only in testing."""
+        return sorted({site for outcome in self.outcomes for site in outcome["unadjusted"]})
 
     @cached_property
     def stages(self) -> dict[str, Performance]:
@@ -42,27 +59,26 @@ class ModelResult:
         others = [name for name in self.overall.classes if name != primary]
         rest = f"not {primary}"
         kept = np.concatenate([[outcome["primary"] == primary] * len(outcome["first"]) for outcome in self.outcomes])
-        rows = self.overall.predictions[["repeat", "target"]].reset_index(drop=True)
+        rows = self.overall.predictions[["repeat", "fold", "target"]].reset_index(drop=True)
         first, second = (np.concatenate([outcome[key] for outcome in self.outcomes]) for key in ("first", "second"))
         is_primary = (rows["target"] == primary).to_numpy()
         one = _with_probabilities(rows, [primary, rest], np.c_[first, 1 - first])
         one["target"] = np.where(is_primary, primary, rest)
         two = _with_probabilities(rows, others, second)
         return {
-            "stage 1": Performance(one[kept], [primary, rest], primary),
-            "stage 2": Performance(two[kept & ~is_primary], others, None),
+            "stage 1": Performance(one[kept], [primary, rest], primary, self.overall.design),
+            "stage 2": Performance(two[kept & ~is_primary], others, None, self.overall.design),
         }
 
     @cached_property
     def latent_curve(self) -> dict[int, np.ndarray]:
         """Latent size -> the AUC of each repeat."""
-        rows, classes = self.overall.predictions[["repeat", "target"]], self.overall.classes
+        rows, classes = self.overall.predictions[["repeat", "fold", "target"]], self.overall.classes
         curve = {}
         for size in sorted(self.outcomes[0].get("curve", ()), key=int):
             probabilities = np.concatenate([outcome["curve"][size] for outcome in self.outcomes])
-            curve[int(size)] = Performance(_with_probabilities(rows, classes, probabilities), classes, None).aucs.mean(
-                axis=1
-            )
+            table = _with_probabilities(rows, classes, probabilities)
+            curve[int(size)] = Performance(table, classes, None, self.overall.design).aucs.mean(axis=1)
         return curve
 
     @property
@@ -104,6 +120,15 @@ class ModelResult:
     @property
     def _first_stages(self) -> list[Mapping[str, Any]]:
         return [next(iter(outcome["stages"].values())) for outcome in self.outcomes]
+
+
+def _at_all_levels(performance: Performance) -> dict[str, Any]:
+    patients = performance.per_patient
+    return (
+        performance.with_intervals
+        | ({"per_patient": patients.with_intervals} if patients else {})
+        | ({"by_site": performance.by_site} if performance.by_site else {})
+    )
 
 
 def _with_probabilities(rows: pd.DataFrame, classes: Sequence[str], probabilities: np.ndarray) -> pd.DataFrame:

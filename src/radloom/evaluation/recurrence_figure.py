@@ -11,7 +11,7 @@ from matplotlib.image import AxesImage
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
-from radloom.evaluation.style import COLOURS, png, styled
+from radloom.evaluation.style import COLOURS, Picture, picture, styled
 
 _AXES = {"S": "slice", "H": "height", "W": "width"}
 _SUMS = {"HW": "over slices", "WH": "transposed", "SW": "over height", "SH": "over width"}
@@ -19,7 +19,7 @@ _RECURRENT = COLOURS[1]
 
 
 @styled
-def recurrence_plots(entries: Sequence[Mapping[str, Any]]) -> bytes:
+def recurrence_plots(entries: Sequence[Mapping[str, Any]]) -> Picture:
     """`entries` are those of recurrence.json, at least one. All panels share their scales."""
     every = [series for entry in entries for series in entry["series"].values()]
     reach = max(np.quantile(np.abs(series["matrix"]), 0.99) for series in every) or 1.0
@@ -42,7 +42,7 @@ def recurrence_plots(entries: Sequence[Mapping[str, Any]]) -> bytes:
         color=_RECURRENT, label=f"Recurrent pair: no column differs by more than {entries[0]['radius']:g} SD"
     )
     figure.legend(handles=[marked], loc="outside lower center", frameon=False)
-    return png(figure)
+    return picture(figure)
 
 
 def _recurrence_plot(axes: Axes, distances: np.ndarray, radius: float, scale: Normalize) -> AxesImage:

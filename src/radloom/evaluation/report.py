@@ -5,49 +5,51 @@ from collections.abc import Mapping
 from importlib.metadata import version
 from typing import Any
 
+import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from radloom.evaluation.model_result import ModelResult
-
-_COLUMNS = {
-    "auc": "AUC",
-    "auc_sd": "SD of AUC",
-    "accuracy": "Accuracy",
-    "balanced_accuracy": "Balanced accuracy",
-    "sensitivity": "Sensitivity",
-    "specificity": "Specificity",
-    "precision": "Precision",
-    "f1": "F1",
-    "log_loss": "Log loss",
-}
-
-
-_BY_CLASS = {"auc": "AUC", "precision": "Precision", "recall": "Recall", "f1": "F1"}
+from radloom.evaluation.assessment import Assessment
+from radloom.evaluation.confounders import SITE_DECIDES
+from radloom.evaluation.methods import methods, words
+from radloom.evaluation.style import Picture
 
 
 def render_report(
-    study: Mapping[str, Any],
-    models: Mapping[str, ModelResult],
-    figures: Mapping[str, bytes],
-    model_figures: Mapping[str, Mapping[str, bytes]],
+    found: Assessment,
+    checklist: pd.DataFrame,
+    figures: Mapping[str, Picture],
+    model_figures: Mapping[str, Mapping[str, Picture]],
 ) -> str:
-    """`study` is the summary that `preprocess` wrote."""
-    ranked = dict(sorted(models.items(), key=lambda item: -item[1].metrics["auc"]))
-    best = next(iter(ranked))
     environment = Environment(
         loader=PackageLoader("radloom.evaluation", ""), autoescape=True, undefined=StrictUndefined
     )
-    environment.filters["inline"] = lambda png: "data:image/png;base64," + base64.b64encode(png).decode()
-    environment.filters["thousands"] = "{:,}".format
-    environment.filters["figure"] = "{:.3f}".format
+    environment.filters |= {
+        "inline": lambda picture: "data:image/png;base64," + base64.b64encode(picture.png).decode(),
+        "thousands": "{:,}".format,
+        "figure": _figure,
+        "interval": _interval,
+        "p_value": lambda p: "< 0.001" if p < 0.001 else f"{p:.2f}" if p >= 0.1 else f"{p:.3f}",
+        "words": words,
+    }
     return environment.get_template("report.html").render(
-        study=study,
-        models=ranked,
-        best=best,
-        synthetic=all(name.startswith("synthetic") for name in study["classes"]),
-        columns={key: title for key, title in _COLUMNS.items() if key in ranked[best].metrics},
-        by_class=_BY_CLASS,
+        found=found,
+        study=found.study,
+        best=found.best,
+        winner=found.winner,
+        synthetic=all(name.startswith("synthetic") for name in found.study["classes"]),
+        site_decides=(found.study["site_auc"] or 0) >= SITE_DECIDES,
+        methods=methods(found),
+        checklist=checklist,
         figures=figures,
         model_figures=model_figures,
         version=version("radloom"),
     )
+
+
+def _figure(value: float | None, digits: int = 3) -> str:
+    return "\u2013" if value is None or value != value else f"{value:.{digits}f}".replace("-", "\u2212")
+
+
+def _interval(metrics: Mapping[str, Any], name: str, digits: int = 2) -> str:
+    ends = [_figure(metrics[f"{name}_{end}"], digits) for end in ("low", "high") if f"{name}_{end}" in metrics]
+    return f"({' to '.join(ends)})" if ends else ""

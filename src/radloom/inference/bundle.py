@@ -9,12 +9,15 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from .categories import Categories, as_matrix
+from .combat import Combat
 from .steps import Form
 from .storage import pack, unpack
 from .training_range import TrainingRange
 
 FORMAT = 1
 DESCRIPTION, WEIGHTS = "bundle.json", "weights.safetensors"
+_FITTED = ("combat", "model", "training_range")
 _ROWS_AT_ONCE = 2000
 
 
@@ -32,22 +35,39 @@ class Bundle:
     options: dict[str, Any]
     versions: dict[str, str]
     extraction: dict[str, Any] | None  # none for a model of a ready table
-    features: list[str]
+    features: list[str]  # the model's columns, in order
+    clinical: list[str]  # the variables that come from the sheet, and not from the images
+    categories: Categories
+    combat: Combat | None
     model: Form
     training_range: TrainingRange
 
-    def predict(self, X: np.ndarray) -> pd.DataFrame:
-        """`X` has the columns `features`. A row without any value gets no prediction."""
-        X = np.where(np.isfinite(X), X, np.nan)
+    @property
+    def inputs(self) -> dict[str, type]:
+        """The columns that a table of cases needs."""
+        inputs: dict[str, type] = {name: float for name in self.features if name not in self.categories}
+        inputs |= {self.categories[name][0]: str for name in self.features if name in self.categories}
+        return inputs | ({self.sheet["site"]: str} if self.combat else {})
+
+    def matrix(self, table: pd.DataFrame) -> np.ndarray:
+        X = as_matrix(table, self.features, self.categories)
+        return np.where(np.isfinite(X), X, np.nan)
+
+    def predict(self, table: pd.DataFrame) -> pd.DataFrame:
+        """`table` has the `inputs`. A row without any value gets no prediction."""
+        X = self.matrix(table)
+        sites = table[self.sheet["site"]].to_numpy() if self.combat else np.empty(0)
+        adjusted = self.combat.adjust(X, sites) if self.combat else X
         usable = np.flatnonzero(~np.isnan(X).all(axis=1))
         probabilities, far = np.full((len(X), len(self.classes)), np.nan), np.ones(len(X), bool)
         for start in range(0, len(usable), _ROWS_AT_ONCE):
             rows = usable[start : start + _ROWS_AT_ONCE]
-            probabilities[rows], far[rows] = self.model.transform(X[rows]), self.training_range.is_far(X[rows])
+            probabilities[rows], far[rows] = self.model.transform(adjusted[rows]), self.training_range.is_far(X[rows])
         called = np.full(len(X), "", object)
         called[usable] = np.array(self.classes)[decide(probabilities[usable], self._positive, self.threshold)]
-        table = pd.DataFrame(probabilities, columns=[f"p_{name}" for name in self.classes])
-        return table.assign(prediction=called, out_of_range=far)
+        answer = pd.DataFrame(probabilities, columns=[f"p_{name}" for name in self.classes])
+        answer = answer.assign(prediction=called, out_of_range=far)
+        return answer.assign(harmonised=self.combat.knows(sites)) if self.combat else answer
 
     @property
     def _positive(self) -> int | None:
@@ -55,11 +75,11 @@ class Bundle:
 
     def files(self) -> dict[str, bytes]:
         """The description comes last: it names the digest of the weights, so a half-written bundle is found out."""
-        (model, training_range), weights, references = pack([self.model, self.training_range])
+        fitted, weights, references = pack([getattr(self, name) for name in _FITTED])
         description = (
             {"format": FORMAT, "weights_sha256": hashlib.sha256(weights).hexdigest(), "reference_vectors": references}
             | vars(self)
-            | {"model": model, "training_range": training_range}
+            | dict(zip(_FITTED, fitted, strict=True))
         )
         return {WEIGHTS: weights, DESCRIPTION: json.dumps(description, indent=1, ensure_ascii=False).encode() + b"\n"}
 
@@ -71,7 +91,7 @@ class Bundle:
                 raise BundleError(f"it has format {written}, and this radloom reads up to {FORMAT}. Upgrade radloom.")
             if hashlib.sha256(weights).hexdigest() != description["weights_sha256"]:
                 raise BundleError(f"{WEIGHTS} is damaged, or is another model's. Copy the whole folder again.")
-            model, training_range = unpack([description["model"], description["training_range"]], weights)
+            fitted = unpack([description[name] for name in _FITTED], weights)
             values = {field.name: description[field.name] for field in fields(cls)}
         except BundleError:
             raise
@@ -79,10 +99,10 @@ class Bundle:
             raise BundleError(f"it lacks {DESCRIPTION} or {WEIGHTS}. Name a folder like models/auto/bundle.") from None
         except (ValueError, KeyError, TypeError) as error:
             raise BundleError(f"{DESCRIPTION} is damaged ({error!r}). Copy the whole folder again.") from None
-        return cls(**values | {"model": model, "training_range": training_range})
+        return cls(**values | dict(zip(_FITTED, fitted, strict=True)))
 
 
-def decide(probabilities: np.ndarray, positive: int | None, threshold: float | None) -> np.ndarray:
+def decide(probabilities: np.ndarray, positive: int | None, threshold: float | np.ndarray | None) -> np.ndarray:
     """The number of each row's class: by the threshold if there is one, else the likeliest."""
     if positive is None or threshold is None:
         return probabilities.argmax(axis=1)

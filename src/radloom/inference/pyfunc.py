@@ -13,7 +13,7 @@ class _Served:
     bundle: Bundle
 
     def predict(self, model_input: pd.DataFrame) -> pd.DataFrame:
-        return self.bundle.predict(model_input[self.bundle.features].to_numpy(float))
+        return self.bundle.predict(model_input)
 
 
 def _load_pyfunc(path: str) -> _Served:

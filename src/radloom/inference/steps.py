@@ -45,6 +45,12 @@ class Softmax:
 
 
 @dataclass(frozen=True)
+class Logarithm:
+    def transform(self, X: np.ndarray) -> np.ndarray:
+        return np.log(np.maximum(X, 1e-12))
+
+
+@dataclass(frozen=True)
 class Blend:
     """A weighted sum of its members' scores."""
 

@@ -6,21 +6,24 @@ from typing import Any
 import numpy as np
 import safetensors.numpy
 
+from .combat import Combat
 from .dense import Dense, Layer
 from .kernels import Cosine, Gaussian
 from .preparation import Preparation
 from .similarity import Similarity, Twin
-from .steps import Blend, Columns, Sequential, SideBySide, Softmax, TwoStages
+from .steps import Blend, Columns, Logarithm, Sequential, SideBySide, Softmax, TwoStages
 from .training_range import TrainingRange
 from .trees import Trees
 
 _FORMS: dict[str, type] = {
     "blend": Blend,
     "columns": Columns,
+    "combat": Combat,
     "cosine": Cosine,
     "dense": Dense,
     "gaussian": Gaussian,
     "layer": Layer,
+    "logarithm": Logarithm,
     "preparation": Preparation,
     "sequential": Sequential,
     "side_by_side": SideBySide,

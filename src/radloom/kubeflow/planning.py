@@ -16,11 +16,8 @@ from radloom.stamp import PACKAGE, digest, file_digest
 
 def plan(request: str) -> dict[str, Any]:
     """Finds the faults of the labels, and the digest of the data."""
-    from radloom.stages.preprocess import check_labels
-
     with working(request) as (job, stages), opened(job.cohort, stages.params.data) as sources:
         params, cohort = stages.params, job.cohort
-        check_labels(sources, params.cv)
         if isinstance(sources, RemoteSources):
             cohort = cohort | {"revision": sources.data_revision()}
         code = digest([file_digest(file) for file in sorted(PACKAGE.rglob("*.*")) if file.suffix in (".py", ".html")])

@@ -1,5 +1,6 @@
 """From a model's parameters to its estimator."""
 
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -8,12 +9,13 @@ import numpy as np
 from radloom.cohort.labels import class_named
 from radloom.cohort.tables import matching_columns
 from radloom.errors import InputError
-from radloom.inference.preparation import blocks_within
+from radloom.inference.preparation import Blocks
 from radloom.model_params import Autoencoder, Mlp, Model, Search, Siamese, TwoStage
 from radloom.models.auto import AutoClassifier
 from radloom.models.autoencoder import BlockAutoencoder
 from radloom.models.base import Classifier
 from radloom.models.chain import ChainClassifier
+from radloom.models.decision import DecisionClassifier
 from radloom.models.forest import ForestClassifier
 from radloom.models.lda import LDAClassifier
 from radloom.models.logistic import LogisticClassifier
@@ -23,6 +25,7 @@ from radloom.models.siamese import PAPER_RECIPE, SiameseClassifier
 from radloom.models.svm import SVMClassifier
 from radloom.models.tuning import Tuning
 from radloom.models.two_stage import TwoStageClassifier
+from radloom.stages.view import check_prepare
 
 _CLASSIFIERS: dict[str, type[Classifier]] = {
     "logistic": LogisticClassifier,
@@ -34,6 +37,12 @@ _CLASSIFIERS: dict[str, type[Classifier]] = {
     "autoencoder_mlp": MLPClassifier,
     "siamese": SiameseClassifier,
 }
+_VOLUME = re.compile(
+    r"(.*_)?(shape(2D)?_((voxel|mesh)?volume|(pixel|mesh)surface)|morphological_volume\b.*)"
+    r"|(tumou?r|lesion)?[ _]?volume([ _(].*)?",
+    re.IGNORECASE,
+)
+_MOST_KERNEL_ROWS = 20_000
 _LATENT_GRID = (1, 2, 3, 5, 8, 10, 15, 20, 30, 50)  # where the latent size is all that is tuned
 
 
@@ -47,7 +56,8 @@ def autoencoder_for(options: dict[str, Any], sizes: Sequence[int]) -> BlockAutoe
 def uses_search(model: Model, search: Search) -> bool:
     """Whether the autoencoders that `search` fits are the ones that this model would fit itself."""
     first = model.stages[0]
-    own = model.columns or first.select or first.autoencoder or _preparation(first)
+    narrowed = model.columns or model.inputs != "all" or first.select
+    own = narrowed or first.autoencoder or _preparation(first) or _adjustment(model)
     return first.reduce == "autoencoder" and not own and max(_sizes(first, search)) <= search.max_latent_size
 
 
@@ -60,22 +70,43 @@ class Assembly:
 
     def __init__(self, name: str, model: Model, search: Search, study: dict[str, Any]):
         self.name, self.model, self.search, self.study = name, model, search, study
-        names = study["columns"]
-        wanted = {
-            column for pattern in model.columns for column in matching_columns(names, pattern, f"models.{name}.columns")
-        }
-        self.columns = np.flatnonzero([column in wanted or not model.columns for column in names])
-        self.shares_preparation = study["prepare"] | _preparation(model.stages[0]) == study["prepare"]
-        self.estimator(seed=0)  # so that a faulty name shows before any work
+        self.columns = self._columns()
+        self.prepare = study["prepare"] | _preparation(model.stages[0]) | _adjustment(model)
+        check_prepare(self.prepare, study, f"models.{name}")
+        if model.threshold is not None and study["positive"] is None:
+            raise InputError(f"models.{name}.threshold applies to two classes. Remove it.")
+        rows = sum(counts["cases"] for counts in study["classes"].values())
+        if rows > _MOST_KERNEL_ROWS and any(stage.kind in ("auto", "svm") for stage in model.stages):
+            raise InputError(f"models.{name}: auto and svm take up to {_MOST_KERNEL_ROWS:,} cases. Use another kind.")
+        self.estimator(0, None)  # so that a faulty name shows before any work
 
-    def estimator(self, seed: int) -> ChainClassifier | TwoStageClassifier:
-        first, *second = (self._chain(stage, seed) for stage in self.model.stages)
-        if not isinstance(self.model, TwoStage):
-            return first
-        options = self.model.classifier_options() | {"base": first, "second_base": second[0]}
-        if self.model.primary is not None:
-            options["primary"] = self._class(self.model.primary, "primary")
-        return TwoStageClassifier(random_state=seed, **options)
+    def estimator(self, seed: int, blocks: Blocks | None) -> DecisionClassifier:
+        model = self.model
+        base: Classifier = self._chain(model.stages[0], seed, blocks)
+        if isinstance(model, TwoStage):
+            options = model.classifier_options() | {
+                "base": base,
+                "second_base": self._chain(model.second_base, seed, blocks),
+            }
+            if model.primary is not None:
+                options["primary"] = self._class(model.primary, "primary")
+            base = TwoStageClassifier(random_state=seed, **options)
+        return DecisionClassifier(
+            base,
+            calibrate=model.calibrate,
+            threshold=model.threshold or 0.5,
+            positive=self.study["positive"],
+            random_state=seed,
+        )
+
+    def _columns(self) -> np.ndarray:
+        names, key = self.study["columns"], f"models.{self.name}.columns"
+        matched = {column for pattern in self.model.columns for column in matching_columns(names, pattern, key)}
+        radiomic = np.arange(len(names)) < self.study["features"]
+        inputs = {"all": True, "radiomics": radiomic, "clinical": ~radiomic}.get(self.model.inputs)
+        if inputs is None:
+            inputs = np.array([bool(_VOLUME.fullmatch(name)) for name in names])
+        return np.flatnonzero(inputs & np.array([name in matched or not self.model.columns for name in names]))
 
     def settings(self) -> dict[str, Any]:
         """Every option as it is used, defaults included."""
@@ -86,7 +117,7 @@ class Assembly:
         return written | {"base": stages[0], "second_base": stages[1]}
 
     def _settings(self, model: Model) -> dict[str, Any]:
-        chain = self._chain(model, seed=0)
+        chain = self._chain(model, 0, None)
         used = chain._template().get_params() | {"scaling": chain.scaling, "imputation": chain.imputation}
         if chain.reducer:
             used |= {"reduce": model.reduce, "latent_size": chain.latent_size}
@@ -97,20 +128,22 @@ class Assembly:
         written = model.model_dump(mode="json", exclude_defaults=True)
         return written | {key: value for key, value in used.items() if key in type(model).model_fields}
 
-    def _chain(self, model: Model, seed: int) -> ChainClassifier:
+    def _chain(self, model: Model, seed: int, blocks: Blocks | None) -> ChainClassifier:
         space = _space(model, self.search)
         if model.tune and not space:
             raise InputError(f"models.{self.name}: nothing is left to tune. Remove tune, or give it a space.")
         effort: dict[str, Any] = (model.tune.options() if model.tune else {}) | {"space": space}
+        prepare = self.study["prepare"] | _preparation(model)
         return ChainClassifier(
             self._classifier(model, seed),
-            blocks=blocks_within(self.study["blocks"], self.columns),
+            blocks=blocks,
             selection=Selection(**model.select.options()) if model.select else None,
             reducer=self._reducer(model, seed),
             curve_sizes=model.latent_curve,
             tuning=Tuning(**effort) if space else None,
             random_state=seed,
-            **self.study["prepare"] | _preparation(model),
+            scaling=prepare["scaling"],
+            imputation=prepare["imputation"],
             **{
                 key: value
                 for key in ("latent_size", "error_threshold")
@@ -145,6 +178,12 @@ class Assembly:
 def _preparation(model: Model) -> dict[str, str]:
     recipe = {"scaling": PAPER_RECIPE["scaling"]} if getattr(model, "recipe", None) == "paper" else {}
     return recipe | {key: value for key, value in model.options().items() if key in ("scaling", "imputation")}
+
+
+def _adjustment(model: Model) -> dict[str, Any]:
+    """The model's own `combat` and `min_icc`. A `min_icc` of 0 turns the filter off."""
+    own = {key: value for key, value in model.options().items() if key in ("combat", "min_icc")}
+    return own | ({"min_icc": None} if own.get("min_icc") == 0 else {})
 
 
 def _space(model: Model, search: Search) -> dict[str, Sequence[Any]]:

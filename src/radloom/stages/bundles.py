@@ -3,7 +3,7 @@
 from importlib.metadata import version
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -13,25 +13,31 @@ from radloom.inference.steps import Form
 from radloom.inference.training_range import TrainingRange
 from radloom.stages.files import write_bytes
 
+if TYPE_CHECKING:
+    from radloom.stages.view import View
+
 _LIBRARIES = ("radloom", "numpy", "scipy", "scikit-learn", "torch", "simpleitk", "numba", "pywavelets")
 
 
-def new_bundle(
-    name: str, model: Form, options: dict[str, Any], study: dict[str, Any], columns: np.ndarray, X: np.ndarray
-) -> Bundle:
-    """`study` is the record of `preprocess`, and `X` holds the training rows, in the model's `columns`."""
+def new_bundle(name: str, model: Form, threshold: float, options: dict[str, Any], final: "View") -> Bundle:
+    study = final.study.record
+    features = [study["columns"][column] for column in final.columns]
+    used = {study["categories"][name][0] if name in study["categories"] else name for name in features}
     return Bundle(
         name=name,
         classes=list(study["classes"]),
         positive=study["positive"],
-        threshold=0.5 if study["positive"] else None,
-        sheet={key: study["data"][key] for key in ("id", "target")},
+        threshold=threshold if study["positive"] else None,
+        sheet={key: study["data"][key] for key in ("id", "target", *(["site"] if final.combat else []))},
         options=options,
         versions={library: release(library) for library in _LIBRARIES},
         extraction=study["extraction"],
-        features=[study["columns"][column] for column in columns],
+        features=features,
+        clinical=[variable for variable in study["clinical"] if variable in used],
+        categories={name: pair for name, pair in study["categories"].items() if pair[0] in used},
+        combat=final.combat.of_columns(final.columns) if final.combat else None,
         model=model,
-        training_range=TrainingRange.of(X),
+        training_range=TrainingRange.of(final.study.X[np.ix_(final.split.train, final.columns)]),
     )
 
 

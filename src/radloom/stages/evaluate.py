@@ -9,36 +9,38 @@ from typing import Any
 import pandas as pd
 
 from radloom.errors import InputError
-from radloom.evaluation import figures, latent_figures
+from radloom.evaluation.assessment import Assessment
+from radloom.evaluation.checklist import checklist
 from radloom.evaluation.metrics import FALSE_POSITIVE_RATES, Performance
 from radloom.evaluation.model_result import ModelResult
-from radloom.evaluation.recurrence_figure import recurrence_plots
 from radloom.evaluation.report import render_report
+from radloom.stages.figures import model_figures, paper_figures, study_figures
 from radloom.stages.files import Results, read_record, write_bytes, write_csv, write_json
 from radloom.stages.progress import say
 from radloom.stages.study import Study
+from radloom.stages.view import View
 
 
 def evaluate(names: Collection[str], results: Results) -> None:
     study = Study.load(results)
     records = _current_records(names, study.record["digest"], results)
-    classes = list(study.record["classes"])
-    models = {
-        name: ModelResult(
-            Performance(pd.read_parquet(results.model_predictions(name)), classes, study.record["positive"]),
-            json.loads(results.model_outcomes(name).read_bytes()),
-        )
-        for name in records
-    }
-    general, by_model = (
-        _study_figures(study, models, results),
-        {name: _model_figures(name, m) for name, m in models.items()},
-    )
-    images = general | {f"{kind}_{name}": png for name, drawn in by_model.items() for kind, png in drawn.items()}
+    models = {name: _model_result(name, record, study, results) for name, record in records.items()}
+    first_clinical = study.record["features"]
+    clinical = pd.DataFrame(study.X[:, first_clinical:], columns=study.record["columns"][first_clinical:])
+    iccs = View(study, study.all_splits[-1], study.record["prepare"]).iccs if len(study.repeats) else None
+    found = Assessment(study.record, study.cases, clinical, models, iccs)
+    general = study_figures(found) | paper_figures(study, results)
+    by_model = {name: model_figures(name, model) for name, model in models.items()}
+    images = general | {f"{kind}_{name}": each for name, drawn in by_model.items() for kind, each in drawn.items()}
+    tables = found.tables | {"checklist": checklist(found)}
+    report = render_report(found, tables["checklist"], general, by_model)
 
     _remove_earlier(results)
-    for name, png in images.items():
-        write_bytes(results.figure(name), png)
+    for name, picture in images.items():
+        for ending, content in picture._asdict().items():
+            write_bytes(results.figure(name, ending), content)
+    for name, table in tables.items():
+        write_csv(results.table(name), table)
     for name, model in models.items():
         write_csv(results.roc_points(name), pd.DataFrame({"fpr": FALSE_POSITIVE_RATES, "tpr": model.overall.roc_curve}))
         records[name] |= {
@@ -46,15 +48,45 @@ def evaluate(names: Collection[str], results: Results) -> None:
             "chosen": {f"{choice.stage} {choice.option}".strip(): choice.commonest for choice in model.choices},
             "tuning_progress": model.tuning_progress,
         }
-    table = pd.concat(model.overall.predictions.assign(model=name) for name, model in models.items())
-    write_csv(results.predictions, table[["model", "repeat", "fold", "id", "target", *(f"p_{c}" for c in classes)]])
+    _write_predictions(models, list(study.record["classes"]), results)
     write_json(results.metrics, {name: model.metrics for name, model in models.items()})
-    write_bytes(results.report, render_report(study.record, models, general, by_model).encode())
-    write_json(results.evaluate_record, {"study": study.record["digest"], "models": records, "figures": list(images)})
+    write_bytes(results.report, report.encode())
+    written = {"figures": list(images), "tables": list(tables)}
+    write_json(results.evaluate_record, {"study": study.record["digest"], "models": records} | written)
 
     for name, model in models.items():
-        say(f"{name:{max(map(len, models))}}  AUC {model.metrics['auc']:.3f}  accuracy {model.metrics['accuracy']:.3f}")
+        external = f"  external {_auc(model.metrics['external'])}" if model.external else ""
+        say(
+            f"{name:{max(map(len, models))}}  {_auc(model.metrics)}  accuracy {model.metrics['accuracy']:.3f}{external}"
+        )
     say(f"Report: {results.report}")
+
+
+def _auc(metrics: Mapping[str, float]) -> str:
+    return "AUC {auc:.3f} ({auc_low:.2f} to {auc_high:.2f})".format_map(metrics)
+
+
+def _model_result(name: str, record: Mapping[str, Any], study: Study, results: Results) -> ModelResult:
+    table, task = (
+        pd.read_parquet(results.model_predictions(name)),
+        (list(study.record["classes"]), study.record["positive"]),
+    )
+    inner, external = table[table["repeat"] >= 0], table[table["repeat"] < 0]
+    return ModelResult(
+        Performance(inner, *task, study.record["cv"]["hold_out"]),
+        Performance(external, *task, "external") if len(external) else None,
+        json.loads(results.model_outcomes(name).read_bytes())[:-1],
+        record["options"],
+        study.record["columns"],
+    )
+
+
+def _write_predictions(models: Mapping[str, ModelResult], classes: list[str], results: Results) -> None:
+    columns = ["id", "target", *(f"p_{name}" for name in classes)]
+    inner = pd.concat(model.overall.predictions.assign(model=name) for name, model in models.items())
+    write_csv(results.predictions, inner[["model", "repeat", "fold", *columns]])
+    if external := [model.external.predictions.assign(model=name) for name, model in models.items() if model.external]:
+        write_csv(results.external_predictions, pd.concat(external)[["model", *columns, "prediction"]])
 
 
 def trained_models(listed: Collection[str], results: Results) -> list[str]:
@@ -67,54 +99,16 @@ def trained_models(listed: Collection[str], results: Results) -> list[str]:
     return list(dict.fromkeys([*listed, *extras]))
 
 
-def _model_figures(name: str, model: ModelResult) -> dict[str, bytes]:
-    drawn = {"roc": figures.roc_of_classes(name, model.overall), "confusion": figures.confusion(name, model.overall)}
-    for stage, performance in model.stages.items():
-        drawn[f"roc-{stage.replace(' ', '')}"] = figures.roc_of_classes(f"{name}, {stage}", performance)
-        drawn[f"confusion-{stage.replace(' ', '')}"] = figures.confusion(f"{name}, {stage}", performance)
-    if model.latent_curve:
-        drawn["latent-auc"] = latent_figures.auc_by_latent_size(name, model.latent_curve)
-    if model.losses:
-        drawn["loss"] = latent_figures.loss_curves(name, model.losses)
-    return drawn
-
-
-def _study_figures(study: Study, models: Mapping[str, ModelResult], results: Results) -> dict[str, bytes]:
-    drawn = {"roc": figures.roc_of_models({name: model.overall for name, model in models.items()})}
-    search = read_record(results.search_record, "search") if results.search_record.is_file() else {}
-    if search.get("study") == study.record["digest"]:
-        drawn["latent-error"] = latent_figures.error_by_latent_size(pd.read_parquet(results.reconstruction_errors))
-        if search["scatter"]:
-            points = pd.read_parquet(results.latent_scatter)
-            drawn["latent-scatter"] = latent_figures.latent_scatter(points, list(study.record["classes"]))
-    if results.recurrence_plots.is_file() and (entries := json.loads(results.recurrence_plots.read_bytes())):
-        drawn["recurrence"] = recurrence_plots(entries)
-    if correlations := _recurrence_against_size(pd.DataFrame(study.X, columns=study.record["columns"])):
-        drawn["recurrence-size"] = latent_figures.correlation_with_size(correlations)
-    return drawn
-
-
-def _recurrence_against_size(features: pd.DataFrame) -> dict[str, float]:
-    """Each recurrence feature of the first two regions or images, against the size of its own."""
-    correlations = {}
-    for name in [name for name in features if name.rpartition("__")[2].startswith("rqa_")][:40]:
-        prefix = name.rpartition("rqa_")[0]
-        sizes = [
-            size for size in features if size.startswith(prefix) and size.endswith(("VoxelVolume", "PixelSurface"))
-        ]
-        if sizes:
-            correlations[name] = features[[name, sizes[0]]].corr("spearman").iloc[0, 1]
-    return correlations
-
-
 def _current_records(models: Collection[str], study: str, results: Results) -> dict[str, Any]:
     paths = {name: results.model_record(name) for name in models}
     records = {name: read_record(path, "train") for name, path in paths.items() if path.is_file()}
     records = {name: record for name, record in records.items() if record["study"] == study}
+    skipped = [name for name, record in records.items() if record.get("skipped")]
+    records = {name: record for name, record in records.items() if name not in skipped}
     if not records:
         raise InputError(f"{results.models} holds no model trained on the present splits. Run `radloom train` first.")
     for name in models:
-        if name not in records:
+        if name not in records and name not in skipped:
             say(f"Left out: {name} is not trained on the present splits (radloom train --model {name}).")
     return records
 
@@ -124,5 +118,7 @@ def _remove_earlier(results: Results) -> None:
     if results.evaluate_record.is_file():
         earlier = read_record(results.evaluate_record, "evaluate")
         results.evaluate_record.unlink()
-        for path in (*map(results.figure, earlier["figures"]), *map(results.roc_points, earlier["models"])):
+        figures = [results.figure(name, ending) for name in earlier["figures"] for ending in ("png", "svg")]
+        tables = [results.external_predictions, *map(results.table, earlier.get("tables", ()))]
+        for path in (*figures, *tables, *map(results.roc_points, earlier["models"])):
             path.unlink(missing_ok=True)

@@ -6,11 +6,11 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
-from radloom.cohort.tables import feature_columns
 from radloom.errors import listing
 from radloom.extract_params import Extract
 from radloom.stages.files import LAYOUT, Results, protect_inputs, write_bytes, write_csv, write_json, write_parquet
 from radloom.stages.progress import say
+from radloom.stages.repeats import second_manifest, second_table
 from radloom.stages.shards import Shard
 from radloom.stages.sources import Sources
 from radloom.stamp import digest, file_digest
@@ -30,8 +30,10 @@ def extract(
 ) -> None:
     """`measured` is what the shards gave: the files of those cases are not read again."""
     data, sheet = sources.data, sources.sheet
-    protect_inputs([data.sheet, data.labels], results.tables)
+    protect_inputs([data.sheet, data.labels, data.second_reader], results.tables)
     ids = sheet.ids(data.id).reset_index(drop=True)
+    repeats: list[pd.DataFrame] = []
+    same_scans: list[list[str]] = []
     if data.manifest:
         from radloom.stages.scans import Scans  # a table should not wait for ITK and Numba
 
@@ -39,11 +41,17 @@ def extract(
         contents = measured or scans.measure(jobs)
         (features, gaps), plots, extraction = scans.tabulate(contents), scans.recurrence_plots(contents), scans.recipe
         file_digests = [contents[case] for case in ids]
+        if data.second_reader:
+            second = Scans(sources, params, results.cache, second_manifest(sources))
+            repeats.append(
+                second.tabulate(second.measure(jobs))[0].set_axis([case.id for case in second.manifest.cases])
+            )
     else:
-        features = feature_columns(sheet, [data.id, data.target, data.patient, data.site])
+        features = sources.features.table
         gaps, file_digests, extraction, plots = [], [], None, []
-        named = {sheet.find(name) for name in (data.id, data.target, data.patient or "patient", data.site) if name}
-        if ignored := [column for column in sheet.cells if column not in features and column not in named]:
+        if data.second_reader:
+            repeats.append(second_table(sources, features.columns.tolist()))
+        if ignored := sources.ignored_columns:
             say(f"Not features, and left out: {listing(ignored, 20)}.")
 
     table = pd.concat([ids, features], axis=1)
@@ -51,6 +59,8 @@ def extract(
     results.extract_record.unlink(missing_ok=True)
     write_parquet(results.features, table)
     write_csv(results.features_csv, table)
+    raters = pd.concat(dict(enumerate(repeats or [pd.DataFrame(index=ids[:0])])), names=["rater", "case"])
+    write_bytes(results.repeats, raters.to_parquet())
     write_csv(results.exclusions, pd.DataFrame(excluded + gaps, columns=["id", "region", "image", "reason"]))
     write_bytes(results.recurrence_plots, json.dumps(plots).encode() + b"\n")  # indented, each number would be a line
     digests = {
@@ -58,6 +68,8 @@ def extract(
         "sheet_digest": file_digest(data.sheet),
         "features_digest": file_digest(results.features),
     }
-    write_json(results.extract_record, {"layout": LAYOUT} | digests | {"extraction": extraction})
+    write_json(
+        results.extract_record, {"layout": LAYOUT} | digests | {"extraction": extraction, "same_scans": same_scans}
+    )
     missing = f"; {np.isnan(features.to_numpy()).mean():.1%} missing" if features.isna().any(axis=None) else ""
     say(f"{len(table):,} cases x {features.shape[1]:,} features{missing}: {results.features}")

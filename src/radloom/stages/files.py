@@ -29,6 +29,7 @@ class Results:
 
         self.features = folder / "features.parquet"
         self.features_csv = folder / "features.csv"
+        self.repeats = folder / "repeats.parquet"
         self.exclusions = folder / "exclusions.csv"
         self.recurrence_plots = folder / "recurrence.json"
         self.extract_record = folder / "extract.json"
@@ -46,13 +47,14 @@ class Results:
 
         self.metrics = folder / "metrics.json"
         self.predictions = folder / "predictions.csv"
+        self.external_predictions = folder / "external_predictions.csv"
         self.report = folder / "report.html"
         self.evaluate_record = folder / "evaluate.json"
 
         self.register_record = folder / "register.json"
 
         # Those that a user's sheet could be called too.
-        self.tables = [self.features, self.features_csv, self.exclusions, self.predictions]
+        self.tables = [self.features, self.features_csv, self.exclusions, self.predictions, self.check_csv]
 
     def encoders(self, split: str) -> Path:
         return self.folder / "search" / f"{split}.safetensors"
@@ -75,8 +77,11 @@ class Results:
     def bundle(self, model: str) -> Path:
         return self.models / model / "bundle"
 
-    def figure(self, name: str) -> Path:
-        return self.folder / "figures" / f"{name}.png"
+    def figure(self, name: str, ending: str = "png") -> Path:
+        return self.folder / "figures" / f"{name}.{ending}"
+
+    def table(self, name: str) -> Path:
+        return self.folder / "tables" / f"{name}.csv"
 
     def roc_points(self, model: str) -> Path:
         return self.folder / "plots" / f"{model}.csv"

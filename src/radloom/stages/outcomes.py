@@ -5,29 +5,31 @@ from typing import Any
 import numpy as np
 
 from radloom.models.chain import ChainClassifier
+from radloom.models.decision import DecisionClassifier
 from radloom.models.siamese import SiameseClassifier
 from radloom.models.two_stage import TwoStageClassifier
 
 
-def outcome_of(model: ChainClassifier | TwoStageClassifier, X: np.ndarray) -> dict[str, Any]:
-    """`X` are the test rows."""
-    if not len(X):
-        return {}
-    outcome: dict[str, Any] = {"probabilities": model.predict_proba(X).tolist()}
+def outcome_of(decided: DecisionClassifier, X: np.ndarray) -> dict[str, Any]:
+    """`X` are the test rows, if any."""
+    model, outcome = decided.base_, {"threshold": decided.threshold_}
     if isinstance(model, TwoStageClassifier):
-        first, second = model.stage_probabilities(X)
         stages = {f"stage {number}": _choices(stage) for number, stage in enumerate(model.stages_, 1)}
         stages["stage 1"]["chosen"]["primary"] = model.primary_
-        return outcome | {
-            "stages": stages,
-            "primary": model.primary_,
-            "first": first.tolist(),
-            "second": second.tolist(),
-        }
+    else:
+        stages = {"": _choices(model)}
+    return outcome | {"stages": stages} | (_predicted(decided, X) if len(X) else {})
+
+
+def _predicted(decided: DecisionClassifier, X: np.ndarray) -> dict[str, Any]:
+    model = decided.base_
+    found: dict[str, Any] = {"probabilities": decided.predict_proba(X).tolist()}
+    if isinstance(model, TwoStageClassifier):
+        first, second = model.stage_probabilities(X)
+        return found | {"primary": model.primary_, "first": first.tolist(), "second": second.tolist()}
     if isinstance(model.classifier_, SiameseClassifier):
-        outcome["similar"] = [part.tolist() for part in model.classifier_.most_similar(model.classifier_inputs(X))]
-    curve = {size: probabilities.tolist() for size, probabilities in model.curve_probabilities(X).items()}
-    return outcome | {"stages": {"": _choices(model)}, "curve": curve}
+        found["similar"] = [part.tolist() for part in model.classifier_.most_similar(model.classifier_inputs(X))]
+    return found | {"curve": {size: each.tolist() for size, each in model.curve_probabilities(X).items()}}
 
 
 def _choices(chain: ChainClassifier) -> dict[str, Any]:

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from radloom.cohort.clinical import read_clinical
 from radloom.cohort.labels import known_classes
 from radloom.cohort.manifest import file_columns
 from radloom.cohort.numbers import read_numbers
@@ -22,7 +23,7 @@ from radloom.stages.files import protect_inputs, write_csv, write_json
 from radloom.stages.progress import say
 from radloom.stages.sources import Sources
 
-_SETTABLE = ("id", "target", "labels", "exclude", "regions")
+_SETTABLE = ("id", "target", "labels", "exclude", "regions", "site", "patient")
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,7 @@ class Predictions:
     table: pd.DataFrame  # id, p_<class>, prediction, out_of_range
     X: np.ndarray
     targets: pd.Series  # "" where a case has no label, or one that the model does not know
+    patients: pd.Series
 
     @property
     def trained_on(self) -> np.ndarray:
@@ -43,10 +45,10 @@ class Predictions:
     def scores(self, rows: np.ndarray) -> dict[str, Any]:
         from radloom.evaluation.metrics import Performance  # only scoring waits for scikit-learn
 
-        scored = self.table.assign(target=self.targets, repeat=0)[rows]
+        scored = self.table.assign(target=self.targets, patient=self.patients, site="", repeat=0, fold=0)[rows]
         if scored["target"].nunique() < 2:
             return {}
-        return Performance(scored, self.bundle.classes, self.bundle.positive).metrics
+        return Performance(scored, self.bundle.classes, self.bundle.positive, "external").with_intervals
 
 
 def predict(model: str, cases: Path, out: Path, assignments: Sequence[str], jobs: int) -> None:
@@ -73,11 +75,26 @@ def apply_bundle(bundle: Bundle, cases: Path, given: dict[str, Any], cache: Path
         return apply_bundle(bundle, cases, given | {"id": "id"}, cache, jobs)
     ids, names = sources.sheet.ids(sources.data.id), {fold(column) for column in sources.sheet.cells}
     targets = _targets(sources, bundle, required=bool(given.keys() & {"target", "labels"}))
-    is_table = bundle.extraction is None or any(fold(feature) in names for feature in bundle.features)
-    X = _from_table(sources.sheet, bundle) if is_table else _from_images(sources, bundle, cache, jobs)
-    table = bundle.predict(X)
+    measured = [name for name in bundle.features if name not in bundle.categories and name not in bundle.clinical]
+    categorical = [name for name in bundle.clinical if bundle.inputs[name] is str]
+    inputs = read_clinical(sources.sheets, sources.data.id, bundle.clinical, categorical, guess=False)
+    if bundle.combat:
+        inputs[bundle.sheet["site"]] = sources.sites.to_numpy()
+    if measured and (bundle.extraction is None or any(fold(name) in names for name in measured)):
+        inputs = pd.concat([inputs, _from_table(sources.sheet, measured, bundle)], axis=1)
+    elif measured:
+        inputs = pd.concat([inputs, _from_images(sources, bundle, cache, jobs).reindex(columns=measured)], axis=1)
+    table = bundle.predict(inputs)
     table.insert(0, "id", ids.to_numpy())
-    return Predictions(bundle, table, X, targets)
+    return Predictions(bundle, table, bundle.matrix(inputs), targets, _patients(sources))
+
+
+def _patients(sources: Sources) -> pd.Series:
+    """They widen the intervals of the scores, and nothing else."""
+    ids, named = sources.column(sources.data.id, "data.id"), sources.data.patient
+    if not named and not any(sheet.find("patient") for sheet in sources.sheets):
+        return ids
+    return (patients := sources.column(named or "patient", "data.patient").map(fold)).mask(patients == "", ids)
 
 
 def _given(assignments: Sequence[str]) -> dict[str, Any]:
@@ -99,9 +116,9 @@ def _targets(sources: Sources, bundle: Bundle, required: bool) -> pd.Series:
     return targets
 
 
-def _from_table(sheet: Sheet, bundle: Bundle) -> np.ndarray:
-    columns = [sheet.find(feature) for feature in bundle.features]
-    if lacking := [feature for feature, column in zip(bundle.features, columns, strict=True) if column is None]:
+def _from_table(sheet: Sheet, features: list[str], bundle: Bundle) -> pd.DataFrame:
+    columns = [sheet.find(feature) for feature in features]
+    if lacking := [feature for feature, column in zip(features, columns, strict=True) if column is None]:
         images = bundle.extraction is None and file_columns(sheet.cells, "mask")
         raise InputError(
             f"{sheet.path} lacks {len(lacking):,} of the model's {len(columns):,} features: {listing(lacking, 4)}. "
@@ -111,10 +128,10 @@ def _from_table(sheet: Sheet, bundle: Bundle) -> np.ndarray:
                 else "Add these columns; leave a cell empty where the value is missing."
             )
         )
-    return read_numbers(sheet, list(filter(None, columns)), required=True).to_numpy()
+    return read_numbers(sheet, list(filter(None, columns)), required=True).table.set_axis(features, axis=1)
 
 
-def _from_images(sources: Sources, bundle: Bundle, cache: Path, jobs: int) -> np.ndarray:
+def _from_images(sources: Sources, bundle: Bundle, cache: Path, jobs: int) -> pd.DataFrame:
     from radloom.stages.scans import Scans
 
     assert bundle.extraction is not None
@@ -131,15 +148,17 @@ def _from_images(sources: Sources, bundle: Bundle, cache: Path, jobs: int) -> np
     if given.keys() != named.keys() and (len(given) > 1 or len(named) > 1 or len(wanted) > 3):  # else names are bare
         raise InputError(f"data.regions must name the model's regions, which are: {listing(named) or 'none'}.")
     params = Extract.parse(bundle.extraction["extract"], "The bundle's extraction settings")
-    scans = Scans(sources, params, cache, replace(sheet, cells=sheet.cells[wanted]))
-    features, _ = scans.tabulate(scans.measure(jobs))
-    return features.reindex(columns=bundle.features).to_numpy(float)
+    scans = Scans(sources, params, cache, replace(sheet, cells=sheet.cells.of_columns(wanted)))
+    return scans.tabulate(scans.measure(jobs))[0]
 
 
 def _tell_doubts(found: Predictions) -> None:
     ids, empty = found.table["id"], found.table["prediction"] == ""
     if empty.any():
         say(f"No features, so no prediction: {listing(ids[empty], 20)}.")
+    if "harmonised" in found.table and not found.table["harmonised"].all():
+        strangers = ids[~found.table["harmonised"]]
+        say(f"From a centre that ComBat was not fitted on, so unadjusted: {listing(strangers, 20)}.")
     if (far := found.table["out_of_range"] & ~empty).any():
         excess = np.minimum(found.bundle.training_range.excess(found.X[far]), 1e6).mean(axis=0)
         worst = [found.bundle.features[column] for column in np.argsort(-excess)[:3] if excess[column]]
@@ -156,7 +175,8 @@ def _scores(found: Predictions) -> dict[str, Any]:
     if seen.any():
         say(f"{seen.sum():,} cases trained this model, and are left out of its scores.")
     if "auc" in scores:
-        say(f"On {new.sum():,} new cases:  AUC {scores['auc']:.3f}  accuracy {scores['accuracy']:.3f}")
+        auc = "AUC {auc:.3f} ({auc_low:.2f} to {auc_high:.2f})  accuracy {accuracy:.3f}".format_map(scores)
+        say(f"On {new.sum():,} new cases:  {auc}")
     else:
         say("Scores need new cases of two classes or more.")
     return scores

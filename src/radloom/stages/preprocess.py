@@ -1,62 +1,54 @@
 """preprocess: joins the labels, fixes all splits once, and fits imputation and scaling on each training set."""
 
 import hashlib
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow.parquet
 from joblib import Parallel, delayed
 
+from radloom.cohort.clinical import code_levels
+from radloom.cohort.duplicates import merge_patients, same_rows
 from radloom.cohort.labels import positive_class
 from radloom.cohort.tables import find_blocks
 from radloom.errors import InputError, listing
-from radloom.evaluation.folds import assign_folds
-from radloom.inference.preparation import Preparation
+from radloom.evaluation.confounders import disguised_labels, site_auc
+from radloom.evaluation.folds import design_folds
+from radloom.inference.categories import as_matrix
 from radloom.params import CrossValidation, Prepare
 from radloom.stages.files import LAYOUT, Results, read_record
 from radloom.stages.progress import say
 from radloom.stages.sources import Sources
-from radloom.stages.study import Split, Study, splits_of
+from radloom.stages.study import Split, Study
+from radloom.stages.view import View, check_prepare
 from radloom.stamp import digest, file_digest
 
 
-def check_labels(sources: Sources, cv: CrossValidation) -> None:
-    """The faults of the labels, found before the long extraction."""
-    cases = sources.labels[sources.labels["target"] != ""]
-    assign_folds(cases["target"], cases["patient"], cv.folds, cv.repeats, cv.seed)
-    positive_class(cases["target"], sources.data.positive)
-
-
 def preprocess(sources: Sources, cv: CrossValidation, prepare: Prepare, results: Results, jobs: int) -> None:
-    extraction = read_record(results.extract_record, "extract")
-    table, data, cases = pd.read_parquet(results.features), sources.data, sources.labels
-    if extraction["sheet_digest"] != file_digest(data.sheet) or table.iloc[:, 0].tolist() != cases["id"].tolist():
+    extraction, data = read_record(results.extract_record, "extract"), sources.data
+    ids, names, X = _read_features(results, sources)
+    if extraction["sheet_digest"] != file_digest(data.sheet) or ids != sources.labels["id"].tolist():
         raise InputError(f"{results.features} is not from {data.sheet} as it is now. Run `radloom extract` again.")
-    # `extract` may have run before these columns were named.
-    named = [sources.sheet.find(name) for name in (data.target, data.patient, data.site) if name]
-    features = table.iloc[:, 1:].drop(columns=named, errors="ignore")
+    cases, left_out, copies = _usable_cases(sources.labels, X, extraction["same_scans"], cv)
+    rows, cases = cases.index, cases.reset_index(drop=True)
+    development = cases[~cases["external"]]
 
-    unlabelled = cases["target"] == ""
-    reasons = {"no label": unlabelled, "no features": features.isna().all(axis=1) & ~unlabelled}
-    left_out = {reason: cases["id"][rows] for reason, rows in reasons.items() if rows.any()}
-    for reason, ids in left_out.items():
-        say(f"Left out with {reason}: {listing(ids, 20)}.")
-    kept = ~(reasons["no label"] | reasons["no features"])
-    cases, X = cases[kept].reset_index(drop=True), np.ascontiguousarray(features[kept], np.float64)
+    clinical = sources.clinical.iloc[rows].reset_index(drop=True)
+    coding, blocks = code_levels(clinical[~cases["external"]]), find_blocks(names, data.blocks)
+    X = np.hstack([X[rows], as_matrix(clinical, *coding)])
+    if coding.columns:
+        blocks["clinical"] = [*blocks.get("clinical", ()), *range(len(names), X.shape[1])]
+    columns = names + coding.columns
+    folds = design_folds(cases, cv.folds, cv.repeats, cv.seed, by_site=cv.hold_out == "sites")
+    repeats = _read_repeats(results, cases["id"], names)
 
-    blocks = find_blocks(features.columns.tolist(), data.blocks)
-    folds = assign_folds(cases["target"], cases["patient"], cv.folds, cv.repeats, cv.seed)
-    splits = splits_of(folds, cv.seed)
-
-    def fit(split: Split) -> Preparation:
-        return Preparation.fit(X[split.train], prepare.scaling, prepare.imputation, blocks)
-
-    fitted = Parallel(jobs, prefer="threads")(delayed(fit)(split) for split in splits)
-    counts = cases.groupby("target").agg(patients=("patient", "nunique"), cases=("id", "size"))
-    data_digest = digest(extraction["data_digest"], digest(cases.to_dict("list")))
-    table_digest = hashlib.sha256(X.data).hexdigest(), cases.to_dict("list"), list(features)
+    data_digest = digest(extraction["data_digest"], cases.to_dict("list"))
+    content = [hashlib.sha256(np.ascontiguousarray(array).data).hexdigest() for array in (X, repeats)]
     record = {
         "layout": LAYOUT,
-        "digest": digest(LAYOUT, table_digest, blocks, cv, prepare),
+        "digest": digest(LAYOUT, content, cases.to_dict("list"), columns, blocks, cv, prepare, data.positive),
         "data_digest": data_digest,
         "folds_digest": digest(data_digest, folds.tolist()),
         "extraction": extraction["extraction"],
@@ -65,20 +57,84 @@ def preprocess(sources: Sources, cv: CrossValidation, prepare: Prepare, results:
         "cv": cv.model_dump(),
         "prepare": prepare.model_dump(),
         "target": data.target,
-        "positive": positive_class(cases["target"], data.positive),
-        "classes": counts.to_dict("index"),
-        "patients": cases["patient"].nunique(),
-        "left_out": ({"data.exclude": len(data.exclude)} if data.exclude else {})
-        | {reason: len(ids) for reason, ids in left_out.items()},
-        "features": X.shape[1],
-        "missing_share": float(np.isnan(X).mean()),
-        "missing_blocks": {
-            name: share.to_dict()
-            for name, columns in blocks.items()
-            if (share := pd.Series(np.isnan(X[:, columns]).all(axis=1)).groupby(cases["target"]).mean()).any()
-        },
+        "positive": positive_class(development["target"], data.positive),
+        "left_out": ({"named in data.exclude": len(data.exclude)} if data.exclude else {}) | left_out,
+        "copies": copies,
+        "features": len(names),
+        "raters": len(repeats) + 1,
+        "clinical": clinical.columns.tolist(),
+        "categories": coding.categories,
         "blocks": blocks,
-        "columns": features.columns.tolist(),
+        "columns": columns,
+    } | _summary(development, X[development.index], columns, blocks, len(names) if data.manifest else 0)
+    check_prepare(record["prepare"], record, "prepare")
+    study = Study(cases, X, repeats, folds, {}, record)
+
+    def fit(split: Split) -> Any:
+        return split.name, View(study, split, record["prepare"]).fit_preparation()
+
+    fitted = Parallel(jobs, prefer="threads")(delayed(fit)(split) for split in study.all_splits)
+    replace(study, preparations=dict(fitted)).save(results)
+    external = f", and {cases['external'].sum():,} external cases" if cases["external"].any() else ""
+    design = f"{len(folds)} x {folds.max() + 1} folds{external}"
+    say(f"{len(development):,} cases of {record['patients']:,} patients in {design}.")
+
+
+def _read_features(results: Results, sources: Sources) -> tuple[list[str], list[str], np.ndarray]:
+    table = pyarrow.parquet.read_table(results.features)
+    named = {sources.sheet.find(name) for name in sources.data.named_columns}  # `extract` may have run before that
+    names = [name for name in table.column_names[1:] if name not in named]
+    return table.column(0).to_pylist(), names, table.select(names).to_pandas().to_numpy(np.float64)
+
+
+def _read_repeats(results: Results, ids: pd.Series, names: list[str]) -> np.ndarray:
+    """[further rater, case, feature]"""
+    table = pd.read_parquet(results.repeats)
+    raters = [part.droplevel(0).reindex(index=ids, columns=names) for _, part in table.groupby(level=0)]
+    return np.array(raters, float).reshape(len(raters), len(ids), len(names))
+
+
+def _usable_cases(
+    cases: pd.DataFrame, X: np.ndarray, same_scans: list[list[str]], cv: CrossValidation
+) -> tuple[pd.DataFrame, dict[str, int], int]:
+    """The cases, how many were left out and why, and how many share a scan or a row with another patient's."""
+    reasons = {"no label": cases["target"] == ""}
+    reasons["no features"] = np.isnan(X).all(axis=1) & ~reasons["no label"]
+    usable = ~(reasons["no label"] | reasons["no features"])
+    place = dict(zip(cases["id"], cases.index, strict=True))
+    groups = [*same_rows(X), *([place[case] for case in group] for group in same_scans)]
+    groups = [rows for group in groups if len(rows := [row for row in group if usable[row]]) > 1]
+    patients = merge_patients(cases["patient"], groups)
+
+    # A copy cannot join its original where the sheet itself fixes the sides, so it goes.
+    sides = cases["external"].astype(str) + (
+        cases["site"].mask(cases["external"], "") if cv.hold_out == "sites" else ""
+    )
+    home = sides[usable].sort_values(kind="stable").groupby(patients).transform("first").reindex(cases.index)
+    own = sides[usable].groupby(cases["patient"]).transform("nunique").reindex(cases.index) == 1
+    reasons["a copy of a case on the other side of the split"] = usable & (sides != home) & own
+
+    for reason, rows in reasons.items():
+        if rows.any():
+            say(f"Left out, {reason}: {listing(cases['id'][rows], 20)}.")
+    kept = ~pd.DataFrame(reasons).any(axis=1)
+    if (copies := kept & (patients != cases["patient"])).any():
+        say(f"Copies of another patient's scan or row, kept in one fold with it: {listing(cases['id'][copies], 20)}.")
+    counts = {reason: int(rows.sum()) for reason, rows in reasons.items() if rows.any()}
+    return cases.assign(patient=patients)[kept], counts, int(copies.sum())
+
+
+def _summary(
+    cases: pd.DataFrame, X: np.ndarray, columns: list[str], blocks: dict[str, list[int]], measured: int
+) -> dict[str, Any]:
+    """Of the development cases. The first `measured` columns come from images, and cannot be a label in disguise."""
+    missing, targets = np.isnan(X), cases["target"].to_numpy()
+    shares = {name: pd.Series(missing[:, own].all(axis=1)).groupby(targets).mean() for name, own in blocks.items()}
+    return {
+        "classes": cases.groupby("target").agg(patients=("patient", "nunique"), cases=("id", "size")).to_dict("index"),
+        "patients": cases["patient"].nunique(),
+        "missing_share": float(missing.mean()),
+        "missing_blocks": {name: share.to_dict() for name, share in shares.items() if share.any()},
+        "disguised": [columns[measured + column] for column in disguised_labels(X[:, measured:], cases["target"])],
+        "site_auc": site_auc(cases),
     }
-    Study(cases, X, folds, {split.name: each for split, each in zip(splits, fitted, strict=True)}, record).save(results)
-    say(f"{len(cases):,} cases of {record['patients']:,} patients in {cv.repeats} x {cv.folds} folds.")

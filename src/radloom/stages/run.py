@@ -27,6 +27,14 @@ class Stages:
 
         return Sources(self.params.data)
 
+    def check(self) -> None:
+        from radloom.errors import InputError
+        from radloom.stages.sheet_checks import sheet_findings
+
+        for f in sheet_findings(self.sources, self.params.cv):
+            if f.level == "fault":
+                raise InputError(f.cause)
+
     def extract(self) -> None:
         from radloom.stages.extract import extract, extract_shard
 
@@ -64,10 +72,8 @@ class Stages:
         register(self.params.tracking, self.results, commit_tags(Path()))
 
     def run(self) -> None:
-        from radloom.stages.preprocess import check_labels
-
         self.asked = list(self.models)
-        check_labels(self.sources, self.params.cv)
+        self.check()
         self.extract()
         self.preprocess()
         self.check_models()

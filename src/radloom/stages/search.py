@@ -15,6 +15,7 @@ from radloom.stages.encodings import has_encoding, load_encoding, save_encoding,
 from radloom.stages.files import Results, write_csv, write_json, write_parquet
 from radloom.stages.shards import Shard
 from radloom.stages.study import Split, Study
+from radloom.stages.view import View
 
 
 def search(params: Search, device: str, results: Results, jobs: int, shard: Shard | None = None) -> None:
@@ -24,10 +25,9 @@ def search(params: Search, device: str, results: Results, jobs: int, shard: Shar
 
     def fit(splits: Sequence[Split], threads: int) -> None:
         sizes = range(1, params.max_latent_size + 1)
-        encoders = [autoencoder_for(options | {"blocks": study.blocks, "random_state": s.seed}, sizes) for s in splits]
-        fit_many(
-            encoders, [study.training_set(split)._replace(y=None) for split in splits], device=device, jobs=threads
-        )
+        views = [_view(study, split) for split in splits]
+        encoders = [autoencoder_for(options | {"blocks": v.blocks, "random_state": v.split.seed}, sizes) for v in views]
+        fit_many(encoders, [view.training_set()._replace(y=None) for view in views], device=device, jobs=threads)
         for split, encoder in zip(splits, encoders, strict=True):
             save_encoding(results.encoders(split.name), encoder.encoding_, key)
 
@@ -47,15 +47,20 @@ def search(params: Search, device: str, results: Results, jobs: int, shard: Shar
     write_json(results.search_record, {"study": study.record["digest"], "scatter": bool(panels)})
 
 
+def _view(study: Study, split: Split) -> View:
+    return View(study, split, study.record["prepare"])
+
+
 def _errors(split: Split, study: Study, results: Results) -> pd.DataFrame:
     """On the rows that trained the autoencoders, and on the training rows that they held out."""
-    encoding = load_encoding(results.encoders(split.name))
+    encoding, view = load_encoding(results.encoders(split.name)), _view(study, split)
+    preparation = study.preparations[split.name].of_columns(view.columns)
     rows = {"training": np.delete(split.train, encoding.held_out), "held_out": split.train[encoding.held_out]}
     return pd.DataFrame(
         {"repeat": split.repeat, "fold": split.fold, "block": block, "rows": name, "latent_size": size, "error": error}
         for name, part in rows.items()
         if len(part)
-        for block, curve in encoding.errors(study.X[part], study.preparations[split.name]).items()
+        for block, curve in encoding.errors(view.rows(part), preparation).items()
         for size, error in curve.items()
     )
 
@@ -80,11 +85,13 @@ def _scatter(
     """Every case in the plane of a 2-D autoencoder, fitted on the first split's training rows. Only for a figure."""
     split, blocks = study.splits[0], {str(number): columns for number, columns in enumerate(panels.values())}
     encoder = autoencoder_for(options | {"blocks": blocks, "separate": True, "random_state": split.seed}, [2])
-    fit_many([encoder], [study.training_set(split)._replace(y=None)], device=device, jobs=jobs)
-    scaled = encoder.preparation_.scaled(study.X)
+    view, rows = View(study, split, study.record["prepare"] | {"min_icc": None}), study.all_splits[-1].train
+    fit_many([encoder], [view.training_set()._replace(y=None)], device=device, jobs=jobs)
+    X = view.rows(rows)
+    scaled = encoder.preparation_.scaled(X)
     return pd.concat(
         pd.DataFrame(coder.encoder(2).transform(scaled), columns=["x", "y"]).assign(
-            block=block, sequence=sequence, target=study.cases["target"]
-        )[~np.isnan(study.X[:, coder.columns]).all(axis=1)]
+            block=block, sequence=sequence, target=study.cases["target"].to_numpy()[rows]
+        )[~np.isnan(X[:, coder.columns]).all(axis=1)]
         for (block, sequence), coder in zip(panels, encoder.encoding_.coders.values(), strict=True)
     )

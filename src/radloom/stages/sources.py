@@ -8,14 +8,20 @@ from pathlib import Path
 
 import pandas as pd
 
-from radloom.cohort.labels import read_labels, read_targets
+from radloom.cohort.clinical import read_clinical
+from radloom.cohort.labels import joined_column, one_spelling, read_labels, read_targets
+from radloom.cohort.numbers import Numbers
 from radloom.cohort.sheets import Sheet, read_sheet
+from radloom.cohort.splits import external_rows
+from radloom.cohort.tables import feature_columns
 from radloom.errors import InputError, listing
 from radloom.params import Data
 
+_MAX_SITES = 200
+
 
 class Sources:
-    """Reads each sheet once, on first use."""
+    """Reads each sheet once, on first use. Every table here has the rows of `sheet`."""
 
     def __init__(self, data: Data):
         self.data = data
@@ -30,22 +36,54 @@ class Sources:
             raise InputError(f"data.exclude: {sheet.path} has no case {listing(sorted(unknown))}. Correct the id.")
         if ids.isin(self.data.exclude).all():
             raise InputError(f"data.exclude leaves no case of {sheet.path}. Shorten it.")
-        return replace(sheet, cells=sheet.cells[~ids.isin(self.data.exclude)])
+        return replace(sheet, cells=sheet.cells.of_rows(~ids.isin(self.data.exclude).to_numpy()))
 
     @property
     def sheets(self) -> list[Sheet]:
         return [self.sheet, *([self.read(self.data.labels)] if self.data.labels else [])]
+
+    @cached_property
+    def features(self) -> Numbers:
+        """Of a ready table."""
+        return feature_columns(self.sheet, self.data.named_columns)
+
+    @property
+    def ignored_columns(self) -> list[str]:
+        named = {self.sheet.find(name) for name in (*self.data.named_columns, "patient")}
+        return [column for column in self.sheet.cells if column not in self.features.table and column not in named]
 
     @property
     def targets(self) -> pd.Series:
         return read_targets(self.sheets, self.data.id, self.data.target)
 
     @cached_property
+    def sites(self) -> pd.Series:
+        """By id; "" where it is not known."""
+        ids = self.sheet.ids(self.data.id)
+        if self.data.site is None:
+            return pd.Series("", ids.to_numpy())
+        sites = one_spelling(self.column(self.data.site, "data.site"))
+        if sites.nunique() > _MAX_SITES:
+            raise InputError(f"data.site: {self.data.site} has over {_MAX_SITES} values. Name the column of centres.")
+        return sites.set_axis(ids.to_numpy())
+
+    @cached_property
     def labels(self) -> pd.DataFrame:
-        sheets = self.sheets
-        if self.data.site and not any(sheet.find(self.data.site) for sheet in sheets):
-            self.sheet.column(self.data.site, "data.site")
-        return read_labels(sheets, self.data.id, self.data.target, self.data.patient)
+        """id, patient, target, site and external."""
+        data = self.data
+        labels = read_labels(self.sheets, data.id, data.target, data.patient)
+        labels = labels.assign(site=self.sites.to_numpy(), external=False)
+        if data.split:
+            marks = one_spelling(self.column(data.split, "data.split"))[labels["target"] != ""]
+            labels["external"] = external_rows(marks, data.split, data.external).reindex(labels.index, fill_value=False)
+        return labels
+
+    @cached_property
+    def clinical(self) -> pd.DataFrame:
+        return read_clinical(self.sheets, self.data.id, self.data.clinical, self.data.categorical)
+
+    def column(self, name: str, key: str) -> pd.Series:
+        return joined_column(self.sheets, self.data.id, name, key)
 
     def require(self, paths: Iterable[Path]) -> None:
         """Called before files are read."""

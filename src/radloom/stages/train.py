@@ -4,15 +4,17 @@ The model of the final split becomes the bundle.
 """
 
 import json
+import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from radloom.errors import listing
-from radloom.inference.bundle import DESCRIPTION
+from radloom.inference.bundle import DESCRIPTION, decide
 from radloom.inference.storage import pack, unpack
 from radloom.model_params import Model, Search
 from radloom.models.base import Dataset, fit_many
@@ -21,13 +23,19 @@ from radloom.stages.batches import work_in_batches
 from radloom.stages.bundles import new_bundle, release, save_bundle
 from radloom.stages.encodings import has_encoding, load_encoding, search_key
 from radloom.stages.files import Results, write_bytes, write_csv, write_json, write_parquet
+from radloom.stages.importance import importance_of
 from radloom.stages.outcomes import outcome_of
 from radloom.stages.progress import say
 from radloom.stages.shards import Shard
 from radloom.stages.study import FINAL, Split, Study
+from radloom.stages.view import View
 from radloom.stamp import code_stamp, digest, file_digest
 
-_CODE = ("models", "inference", "stages/assembly.py", "stages/outcomes.py", "stages/study.py", "stages/train.py")
+_CODE = (
+    "models",
+    "inference",
+    *(f"stages/{name}.py" for name in ("assembly", "importance", "outcomes", "study", "train", "view")),
+)
 _LIBRARIES = ("numpy", "optuna", "scikit-learn", "torch")
 _SLOW_IN_PYTHON = ("auto", "forest", "siamese")
 
@@ -45,31 +53,33 @@ class _Trainer:
     def entry(self, split: Split) -> Path:
         return self.results.cache / f"{digest(self.key, split.name)}.json"
 
+    def view(self, split: Split) -> View:
+        return View(self.study, split, self.assembly.prepare, self.assembly.columns)
+
     def __call__(self, splits: Sequence[Split], threads: int) -> None:
-        estimators = [self.assembly.estimator(split.seed) for split in splits]
-        fit_many(estimators, [self._training_set(split) for split in splits], device=self.device, jobs=threads)
-        for split, estimator in zip(splits, estimators, strict=True):
-            outcome = outcome_of(estimator, self.study.X[split.test][:, self.assembly.columns])
+        views = [self.view(split) for split in splits]
+        estimators = [self.assembly.estimator(view.split.seed, view.blocks) for view in views]
+        fit_many(estimators, [self._training_set(view) for view in views], device=self.device, jobs=threads)
+        for split, view, estimator in zip(splits, views, estimators, strict=True):
+            outcome = outcome_of(estimator, view.rows(split.test)) | {"unadjusted": view.unadjusted_sites()}
+            if split.repeat == 0 and self.assembly.model.importance:  # one repeat tests every row
+                outcome["importance"] = importance_of(estimator.frozen(), view)
             if split.name == FINAL:
                 outcome["model"], weights, _ = pack(estimator.frozen())
                 write_bytes(self.entry(split).with_suffix(".safetensors"), weights)
             write_bytes(self.entry(split), json.dumps(outcome).encode())
 
-    def write_bundle(self) -> None:
-        assembly, final = self.assembly, self.study.all_splits[-1]
-        entry, X = self.entry(final), self.study.X[final.train][:, assembly.columns]
-        model = unpack(json.loads(entry.read_bytes())["model"], entry.with_suffix(".safetensors").read_bytes())
-        bundle = new_bundle(assembly.name, model, assembly.settings(), self.study.record, assembly.columns, X)
-        save_bundle(bundle, self.results.bundle(assembly.name))
+    def write_bundle(self, final: Split, outcome: dict[str, Any]) -> None:
+        model = unpack(outcome["model"], self.entry(final).with_suffix(".safetensors").read_bytes())
+        name = self.assembly.name
+        bundle = new_bundle(name, model, outcome["threshold"], self.assembly.settings(), self.view(final))
+        save_bundle(bundle, self.results.bundle(name))
 
-    def _training_set(self, split: Split) -> Dataset:
-        assembly, encoders = self.assembly, self.results.encoders(split.name)
-        data = self.study.training_set(split, assembly.columns)
-        if uses_search(assembly.model, assembly.search) and has_encoding(
-            encoders, search_key(self.study, assembly.search)
-        ):
-            return data._replace(encoding=load_encoding(encoders))
-        return data if assembly.shares_preparation else data._replace(preparation=None)
+    def _training_set(self, view: View) -> Dataset:
+        model, search, encoders = self.assembly.model, self.assembly.search, self.results.encoders(view.split.name)
+        if uses_search(model, search) and has_encoding(encoders, search_key(self.study, search)):
+            return view.training_set()._replace(encoding=load_encoding(encoders))
+        return view.training_set()
 
 
 def train(
@@ -86,11 +96,17 @@ def train(
     """`listed` is false for a kind that was asked for on the command line and is not in `models`."""
     study = Study.load(results)
     assembly, device = Assembly(name, model, search, study.record), device if uses_networks(model) else "cpu"
+    record = {"study": study.record["digest"], "listed": listed, "options": assembly.settings()}
+    if not len(assembly.columns):  # a baseline that this cohort has no columns for
+        if not shard:
+            shutil.rmtree(results.models / name, ignore_errors=True)
+            write_json(results.model_record(name), record | {"skipped": True})
+            say(f"{name} is skipped: the cohort has no {model.inputs} columns.")
+        return
     reduces = any(stage.reduce != "none" for stage in model.stages)
     inputs = study.record["digest"], model, search_key(study, search) if reduces else None, device
     key = digest(inputs, [code_stamp(part) for part in _CODE], [release(library) for library in _LIBRARIES])
     trainer = _Trainer(assembly, study, device, Results(results.folder.absolute()), key)
-    slow = any(stage.tune or stage.kind in _SLOW_IN_PYTHON for stage in model.stages)
     work_in_batches(
         f"train {name}",
         study,
@@ -99,28 +115,38 @@ def train(
         jobs,
         device=device,
         shard=shard,
-        in_processes=slow,
+        in_processes=any(stage.tune or stage.kind in _SLOW_IN_PYTHON for stage in model.stages),
     )
-    if shard:
-        return
+    if not shard:
+        _write(trainer, record)
 
-    outcomes = [(split, json.loads(trainer.entry(split).read_bytes())) for split in study.splits]
+
+def _write(trainer: _Trainer, record: dict[str, Any]) -> None:
+    study, results, name = trainer.study, trainer.results, trainer.assembly.name
+    outcomes = [(split, json.loads(trainer.entry(split).read_bytes())) for split in study.all_splits]
+    tested = [pair for pair in outcomes if len(pair[0].test)]
     results.model_record(name).unlink(missing_ok=True)
-    write_parquet(results.model_predictions(name), pd.concat(_predictions(study, *pair) for pair in outcomes))
+    write_parquet(results.model_predictions(name), pd.concat(_predictions(study, *pair) for pair in tested))
     _write_if_any(results.model_trials(name), [trial for pair in outcomes for trial in _trials(*pair)])
-    _write_if_any(results.similar_cases(name), [row for pair in outcomes for row in _similar_cases(study, *pair)])
+    _write_if_any(results.similar_cases(name), [row for pair in tested for row in _similar_cases(study, *pair)])
     write_json(results.model_outcomes(name), [_without_rows(outcome) for _, outcome in outcomes], indent=None)
-    trainer.write_bundle()
-    record = {"study": study.record["digest"], "listed": listed, "options": assembly.settings()}
+    trainer.write_bundle(*outcomes[-1])
     write_json(results.model_record(name), record | {"bundle_digest": file_digest(results.bundle(name) / DESCRIPTION)})
     if missed := {block for _, o in outcomes for stage in o["stages"].values() for block in stage["threshold_missed"]}:
         say(f"{name}: in some splits no latent size of {listing(sorted(missed))} met the error threshold.")
+    if unadjusted := {site or "(empty)" for _, outcome in outcomes for site in outcome["unadjusted"]}:
+        say(f"{name}: where ComBat was not fitted on a centre, it stays unadjusted: {listing(sorted(unadjusted))}.")
 
 
 def _predictions(study: Study, split: Split, outcome: dict[str, Any]) -> pd.DataFrame:
-    rows = study.cases.iloc[split.test][["id", "target"]].reset_index(drop=True)
-    rows[[f"p_{name}" for name in study.record["classes"]]] = outcome["probabilities"]
-    return rows.assign(repeat=split.repeat, fold=split.fold)
+    """The external cases have repeat and fold -1."""
+    rows = study.cases.iloc[split.test][["id", "patient", "site", "target"]].reset_index(drop=True)
+    classes, positive = list(study.record["classes"]), study.record["positive"]
+    rows[[f"p_{name}" for name in classes]] = probabilities = np.array(outcome["probabilities"])
+    called = decide(probabilities, classes.index(positive) if positive else None, outcome["threshold"])
+    return rows.assign(
+        prediction=np.array(classes)[called], threshold=outcome["threshold"], repeat=split.repeat, fold=split.fold
+    )
 
 
 def _trials(split: Split, outcome: dict[str, Any]) -> list[dict[str, Any]]:
@@ -142,7 +168,7 @@ def _similar_cases(study: Study, split: Split, outcome: dict[str, Any]) -> list[
 
 
 def _without_rows(outcome: dict[str, Any]) -> dict[str, Any]:
-    return {key: value for key, value in outcome.items() if key not in ("probabilities", "similar")}
+    return {key: value for key, value in outcome.items() if key not in ("probabilities", "similar", "model")}
 
 
 def _write_if_any(path: Path, rows: list[dict[str, Any]]) -> None:

@@ -12,6 +12,7 @@ from radloom.stamp import PACKAGE, code_stamp
 
 MODEL, BUNDLE = "model", "model/data/bundle"  # among a run's artifacts
 _REQUIREMENTS = ["numpy>=2", "pandas>=2", "safetensors>=0.4", "scipy>=1.13"]  # MLflow adds itself
+_TYPES = {"f": "double", "O": "string", "b": "boolean"}
 
 
 def log_model(client: MlflowClient, run_id: str, folder: Path, tags: dict[str, str]) -> None:
@@ -20,10 +21,11 @@ def log_model(client: MlflowClient, run_id: str, folder: Path, tags: dict[str, s
     from mlflow.types import ColSpec, Schema
 
     bundle = Bundle.load(folder)
-    outputs = {f"p_{name}": "double" for name in bundle.classes} | {"prediction": "string", "out_of_range": "boolean"}
-    inputs = dict.fromkeys(bundle.features, "double")
-    takes, gives = (Schema([ColSpec(kind, name) for name, kind in side.items()]) for side in (inputs, outputs))
-    middle = (bundle.training_range.low + bundle.training_range.high) / 2  # an example that is no patient
+    example = _example(bundle)
+    takes, gives = (
+        Schema([ColSpec(_TYPES[dtype.kind], name) for name, dtype in side.dtypes.items()])
+        for side in (example, bundle.predict(example))
+    )
     with TemporaryDirectory() as temporary:
         # Under a name of its own, the copy hides neither an installed radloom nor another model's copy.
         scratch, package = Path(temporary), f"radloom_inference_{code_stamp('inference')[:8]}"
@@ -37,8 +39,18 @@ def log_model(client: MlflowClient, run_id: str, folder: Path, tags: dict[str, s
             data_path=scratch / "bundle",
             code_paths=[str(scratch / package)],
             signature=ModelSignature(takes, gives),
-            input_example=pd.DataFrame([middle], columns=bundle.features),
+            input_example=example,
             pip_requirements=_REQUIREMENTS,
             metadata=tags,
         )
         client.log_artifacts(run_id, str(scratch / MODEL), MODEL)
+
+
+def _example(bundle: Bundle) -> pd.DataFrame:
+    """The middle of each range, which is no patient."""
+    middles = dict(zip(bundle.features, (bundle.training_range.low + bundle.training_range.high) / 2, strict=True))
+    levels = {pair[0]: pair[1] for pair in bundle.categories.values()}
+    site = next(iter(bundle.combat.sites if bundle.combat else ()), "")
+    return pd.DataFrame(
+        [{name: middles[name] if kind is float else levels.get(name, site) for name, kind in bundle.inputs.items()}]
+    )

@@ -1,0 +1,104 @@
+"""All that the report says of a study."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from radloom.evaluation.cohort_table import cohort_table, flow_table
+from radloom.evaluation.comparisons import compare
+from radloom.evaluation.model_result import ModelResult
+
+
+@dataclass(frozen=True)
+class Assessment:
+    study: Mapping[str, Any]  # the record of `preprocess`
+    cases: pd.DataFrame
+    clinical: pd.DataFrame
+    models: Mapping[str, ModelResult]
+    iccs: np.ndarray | None  # of each feature, on all development cases
+
+    @cached_property
+    def ranked(self) -> dict[str, ModelResult]:
+        """By cross-validation alone: the external set chooses nothing."""
+        return dict(sorted(self.models.items(), key=lambda item: -item[1].overall.metrics["auc"]))
+
+    @property
+    def best(self) -> str:
+        return next(iter(self.ranked))
+
+    @property
+    def winner(self) -> ModelResult:
+        return self.ranked[self.best]
+
+    @property
+    def baselines(self) -> dict[str, str]:
+        """Name -> volume or clinical."""
+        inputs = {name: model.options.get("inputs") for name, model in self.ranked.items()}
+        return {name: kind for name, kind in inputs.items() if kind in ("volume", "clinical")}
+
+    @property
+    def by_site(self) -> bool:
+        return self.study["cv"]["hold_out"] == "sites"
+
+    @cached_property
+    def sites(self) -> int:
+        return self.cases["site"][self.cases["site"] != ""].nunique()
+
+    @cached_property
+    def comparisons(self) -> pd.DataFrame:
+        return compare(self.best, {name: model.overall for name, model in self.ranked.items()})
+
+    @cached_property
+    def external_comparisons(self) -> pd.DataFrame | None:
+        tested = {name: model.external for name, model in self.ranked.items() if model.external}
+        return compare(self.best, tested) if tested else None
+
+    @property
+    def within_noise(self) -> list[str]:
+        """The models that the best one does not clearly beat."""
+        table = self.comparisons
+        return table.index[(table["p_holm"] >= 0.05) | (table["auc_lower_by"] <= 0)].tolist()
+
+    def any_model(self, key: str) -> bool:
+        """Whether some model uses this step, by its own options or by `prepare`."""
+        return any(self.uses(model, key) for model in self.models.values())
+
+    def uses(self, model: ModelResult, key: str) -> Any:
+        return model.options.get(key, self.study["prepare"].get(key))
+
+    @cached_property
+    def tables(self) -> dict[str, pd.DataFrame]:
+        tables = {
+            "cohort": cohort_table(self.cases, self.clinical, self.study),
+            "flow": flow_table(self.cases, self.study),
+            "metrics": self._of_models(None),
+            "metrics_per_patient": self._of_models("per_patient"),
+            "metrics_external": self._of_models("external"),
+            "comparisons": self.comparisons.assign(best=self.best).reset_index(),
+            "centres": pd.DataFrame(
+                {"model": name, "set": part, "centre": site} | values
+                for name, model in self.ranked.items()
+                for part, metrics in (("development", model.metrics), ("external", model.metrics.get("external", {})))
+                for site, values in metrics.get("by_site", {}).items()
+            ),
+            "importance": pd.concat({name: model.importance for name, model in self.ranked.items()}, names=["model"])
+            .reset_index(level=0)
+            .reset_index(drop=True),
+        }
+        if self.external_comparisons is not None:
+            tables["comparisons_external"] = self.external_comparisons.assign(best=self.best).reset_index()
+        if self.iccs is not None:
+            tables["stability"] = pd.DataFrame({"feature": self.study["columns"][: len(self.iccs)], "icc": self.iccs})
+        return {name: table for name, table in tables.items() if len(table)}
+
+    def _of_models(self, part: str | None) -> pd.DataFrame:
+        found = {name: model.metrics.get(part) if part else model.metrics for name, model in self.ranked.items()}
+        return pd.DataFrame(
+            {"model": name} | {key: value for key, value in metrics.items() if not isinstance(value, dict)}
+            for name, metrics in found.items()
+            if metrics
+        )

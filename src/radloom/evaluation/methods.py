@@ -1,0 +1,77 @@
+"""The methods section of a paper, from the settings and versions that were used."""
+
+from collections.abc import Iterable, Mapping
+from importlib.metadata import version
+from typing import Any
+
+from jinja2 import ChainableUndefined, Environment, PackageLoader
+
+from radloom.evaluation.assessment import Assessment
+
+_CLASSIFIERS = {
+    "auto": "a calibrated blend of four kernel ridge regressions on softly selected features and of extra trees",
+    "logistic": "a logistic regression with a ridge penalty",
+    "svm": "a support vector machine with a kernel of type {kernel}",
+    "lda": "a linear discriminant analysis with a shrunk covariance",
+    "forest": "a random forest of {trees} trees",
+    "mlp": "a multilayer perceptron (depth {depth}, width {width}, {epochs} epochs)",
+    "siamese": "a Siamese network (Mahajan et al. 2020) that assigns the class of the most similar training cases",
+}
+_INPUTS = {"volume": "volume alone", "clinical": "the clinical variables alone", "radiomics": "the radiomic features"}
+
+
+def methods(found: Assessment) -> list[str]:
+    """As paragraphs of plain text."""
+
+    def features(key: str) -> str:
+        users = [name for name, model in found.models.items() if found.uses(model, key)]
+        return "Features" if len(users) == len(found.models) else f"For {words(users)}, features"
+
+    def values(key: str) -> str:
+        return " or ".join(
+            sorted({str(found.uses(model, key)) for model in found.models.values() if found.uses(model, key)})
+        )
+
+    environment = Environment(loader=PackageLoader("radloom.evaluation", ""), undefined=ChainableUndefined)
+    environment.filters |= {"thousands": "{:,}".format, "words": words}
+    libraries = (
+        "radloom",
+        "NumPy",
+        "scikit-learn",
+        "torch",
+        "statsmodels",
+        *(["SimpleITK"] if found.study["extraction"] else []),
+    )
+    text = environment.get_template("methods.jinja").render(
+        found=found,
+        study=found.study,
+        winner=found.winner,
+        versions={name: version(name).partition("+")[0] for name in libraries},
+        describe=_describe,
+        features=features,
+        values=values,
+    )
+    return [" ".join(paragraph.split()) for paragraph in text.split("¶")]
+
+
+def words(names: Iterable[object]) -> str:
+    *first, last = map(str, names)
+    return f"{', '.join(first)} and {last}" if first else last
+
+
+def _describe(options: Mapping[str, Any]) -> str:
+    if options["kind"] == "two_stage":
+        return (
+            f"a two-stage classifier (Biggs et al. 2023) that first tells one class from the rest by "
+            f"{_describe(options['base'])}, and then the rest apart by {_describe(options['second_base'])}"
+        )
+    text = _CLASSIFIERS[options["kind"].removeprefix("autoencoder_")].format_map(options)
+    if options.get("inputs") in _INPUTS:
+        text += f" on {_INPUTS[options['inputs']]}"
+    if select := options.get("select"):
+        rules = {"alpha": "p < {}", "correlation": "correlation up to {}", "top": "the best {}"}
+        text += f", after feature selection ({', '.join(rules[key].format(value) for key, value in select.items())})"
+    if (reducer := options.get("reduce", "none")) != "none":
+        made = "principal components" if reducer == "pca" else "autoencoder codes"
+        text += f", on each block's {made} (latent size: {options['latent_size']})"
+    return text + (", with options tuned on inner folds" if "tune" in options else "")

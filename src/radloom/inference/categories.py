@@ -1,0 +1,29 @@
+"""From a table of numbers and categories to a model's columns."""
+
+import re
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import pandas as pd
+
+Categories = Mapping[str, Sequence[str]]  # column -> the variable and the level that it stands for
+
+
+def fold(name: object) -> str:
+    """Without letter case, stray spaces or a trailing .0"""
+    return re.sub(r"^(-?\d+)[.,]0*$", r"\1", " ".join(str(name).split()).casefold())
+
+
+def as_matrix(table: pd.DataFrame, columns: Sequence[str], categories: Categories) -> np.ndarray:
+    """A level that `categories` lack is a missing value."""
+    X, numeric = np.empty((len(table), len(columns))), [name not in categories for name in columns]
+    X[:, numeric] = table[[name for name in columns if name not in categories]].to_numpy(float)
+    for place, name in enumerate(columns):
+        if name in categories:
+            variable, level = categories[name]
+            values, known = (
+                table[variable].map(fold),
+                [fold(each) for of, each in categories.values() if of == variable],
+            )
+            X[:, place] = np.where(values.isin(known), values == fold(level), np.nan)
+    return X

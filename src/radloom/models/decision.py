@@ -1,0 +1,96 @@
+"""Calibration and the decision threshold, fitted on what a model predicts for training patients that it did not see."""
+
+from dataclasses import replace
+from typing import Any, Literal
+
+import numpy as np
+from scipy.optimize import minimize
+from scipy.special import log_softmax
+from sklearn.base import clone
+from sklearn.metrics import roc_curve
+
+from radloom.errors import InputError
+from radloom.inference.dense import Dense, Layer
+from radloom.inference.steps import Form, Logarithm, Sequential, Softmax
+from radloom.models.base import Classifier, Dataset, Fitting, fitting, generator, together
+from radloom.models.tuning import inner_folds
+
+_INNER_FOLDS = 5
+
+
+class DecisionClassifier(Classifier):
+    """`base`, with its log-odds rescaled and shifted if `calibrate`.
+
+    `threshold` is the probability from which a case is called `positive`: a number, or "youden" for the one with the
+    highest sum of sensitivity and specificity.
+    """
+
+    def __init__(
+        self,
+        base: Classifier,
+        *,
+        calibrate: bool = False,
+        threshold: float | Literal["youden"] = 0.5,
+        positive: Any = None,
+        random_state: int | None = 0,
+    ):
+        self.base = base
+        self.calibrate = calibrate
+        self.threshold = threshold
+        self.positive = positive
+        self.random_state = random_state
+
+    def frozen(self) -> Form:
+        return Sequential([self.base_.frozen(), *self.calibration_])
+
+    def _fit(self, data: Dataset) -> Fitting:
+        X, y = self._labelled(data)
+        needs_folds = self.calibrate or self.threshold == "youden"
+        folds = inner_folds(data, _INNER_FOLDS, generator(self.random_state)) if needs_folds else []
+        if needs_folds and len(folds) < 2:
+            raise InputError("A class has too few training patients for inner folds. Do without calibrate and youden.")
+        self.base_, *inner = (clone(self.base) for _ in range(len(folds) + 1))
+        yield from together([fitting(self.base_, data), *map(fitting, inner, (_part(data, fit) for fit, _ in folds))])
+
+        self.calibration_: list[Form] = []
+        self.threshold_ = self.threshold
+        if folds:
+            truth = np.concatenate([y[check] for _, check in folds])[:, None] == self.classes_
+            unseen = np.vstack([model.predict_proba(X[check]) for model, (_, check) in zip(inner, folds, strict=True)])
+            self.calibration_ = _calibration(unseen, truth) if self.calibrate else []
+            if self.threshold == "youden":
+                column = self.classes_.tolist().index(self.positive)
+                self.threshold_ = _youden(truth[:, column], Sequential(self.calibration_).transform(unseen)[:, column])
+
+
+def _part(data: Dataset, rows: np.ndarray) -> Dataset:
+    """The label-free steps serve all inner folds. The rows that an encoding held out are numbered anew."""
+    part = data.rows(rows)
+    if data.encoding is None:
+        return part
+    return part._replace(
+        encoding=replace(data.encoding, held_out=np.flatnonzero(np.isin(rows, data.encoding.held_out)))
+    )
+
+
+def _calibration(probabilities: np.ndarray, truth: np.ndarray) -> list[Form]:
+    """Platt's scaling for any number of classes. The slope stays positive, so noise cannot turn the ranking round."""
+    logs, counts = Logarithm().transform(probabilities), truth.sum(axis=0)
+    doubt = (truth @ (1 / (counts + 2)))[:, None]  # Platt's soft targets keep the slope finite
+    targets = np.where(truth, 1 - doubt, doubt / (len(counts) - 1))
+
+    def loss(parameters: np.ndarray) -> tuple[float, np.ndarray]:
+        fitted = log_softmax(parameters[0] * logs + parameters[1:], axis=1)
+        errors = np.exp(fitted) - targets
+        return -(targets * fitted).sum(), np.r_[(errors * logs).sum(), errors.sum(axis=0)]
+
+    bounds = [(0.01, None)] + [(None, None)] * len(counts)
+    slope, *shifts = minimize(loss, np.r_[1.0, 0 * counts], jac=True, method="L-BFGS-B", bounds=bounds, tol=1e-12).x
+    return [Logarithm(), Dense([Layer(slope * np.eye(len(counts)), np.array(shifts))]), Softmax()]
+
+
+def _youden(truth: np.ndarray, probabilities: np.ndarray) -> float:
+    """Halfway between the two cases on either side of the best cut."""
+    false, true, cuts = roc_curve(truth, probabilities, drop_intermediate=False)
+    best = int((true - false)[1:].argmax()) + 1
+    return float(cuts[best : best + 2].mean())
