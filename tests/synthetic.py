@@ -61,3 +61,11 @@ def write_table(frame, path="table.csv"):
 
 
 QUICK = {"cv__folds": 3, "cv__repeats": 2, "search__epochs": 15}
+
+
+def centres(shift=1.0):
+    """Three centres whose scanners shift each feature, and two clinical variables."""
+    frame, rng, site = table(rows=150, signal=0.4), np.random.default_rng(1), np.arange(150) // 50
+    frame.iloc[:, 2:] += shift * rng.normal(size=(3, 12))[site]
+    age = (60 + 8 * rng.normal(size=150) + 5 * (frame["target"] == "A")).round(1)
+    return frame.assign(clinic=np.array(["north", "south", "east"])[site], age=age, sex=rng.choice(["F", "M"], 150))

@@ -1,4 +1,6 @@
+import csv
 import gzip
+import io
 from pathlib import Path
 
 import numpy as np
@@ -7,6 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from radloom.cohort.cells import Cells
 from radloom.cohort.labels import positive_class, read_labels
 from radloom.cohort.numbers import read_numbers
 from radloom.cohort.sheets import Sheet, read_sheet
@@ -26,7 +29,7 @@ def understood(table):
     return (
         labels["id"].tolist(),
         labels["target"].tolist(),
-        feature_columns(table, ["id", "target"]).fillna(-9).to_dict("list"),
+        feature_columns(table, ["id", "target"]).table.fillna(-9).to_dict("list"),
     )
 
 
@@ -95,8 +98,8 @@ def test_faults_are_named(content, message):
 @given(st.lists(st.floats(allow_nan=False, allow_infinity=False), min_size=1, max_size=20), st.sampled_from(".,"))
 def test_numbers_come_back_exactly(values, mark):
     values = [0.5, *values]
-    cells = pd.DataFrame({"x": [repr(value).replace(".", mark) for value in values]})
-    assert read_numbers(Sheet(Path("sheet"), cells), ["x"])["x"].tolist() == values
+    cells = Cells.of(["x"], enumerate([repr(value).replace(".", mark)] for value in values))
+    assert read_numbers(Sheet(Path("sheet"), cells), ["x"]).table["x"].tolist() == values
 
 
 def test_bookkeeping_columns_are_not_features():
@@ -118,7 +121,7 @@ def test_bookkeeping_columns_are_not_features():
         for n in range(9)
     ]
     table = sheet("\n".join(",".join(map(str, row)) for row in [names, *rows]))
-    assert list(feature_columns(table, ["id", "target"])) == ["glcm_Id"]
+    assert list(feature_columns(table, ["id", "target"]).table) == ["glcm_Id"]
 
 
 def test_labels_are_joined_on_exact_ids_and_spellings_merge():
@@ -150,7 +153,7 @@ def test_blocks():
 def test_row_numbers_with_gaps_are_not_features():
     frame = pd.DataFrame({"id": list("abcdefghijkl"), "serial": range(12), "x": np.arange(12) % 5})
     frame[frame["x"] != 2].to_parquet("t.parquet")
-    assert list(feature_columns(read_sheet(Path("t.parquet"), "id"), ["id"])) == ["x"]
+    assert list(feature_columns(read_sheet(Path("t.parquet"), "id"), ["id"]).table) == ["x"]
 
 
 @pytest.mark.parametrize("name", ["case_id", "Patient_UID", "anon_subject_id", "StudyID", "MRN"])
@@ -162,3 +165,62 @@ def test_repeats_under_any_patient_like_name_are_refused(name):
 def test_an_unnamed_first_column_is_still_the_header():
     Path("t.csv").write_text(",target,size\na,x,1\nb,y,2\n")
     assert read_sheet(Path("t.csv"), "Unnamed: 0").ids("Unnamed: 0").tolist() == ["a", "b"]
+
+
+NAMES = st.text("abP01 _,;\"'é=-", min_size=1, max_size=6).map(str.strip).filter(bool)
+
+
+@given(
+    st.dictionaries(NAMES, st.floats(allow_infinity=False, width=32), min_size=1, max_size=8),
+    st.sampled_from([",.", ";,", ";.", "\t.", "\t,", "|."]),
+    st.sampled_from(["utf-8", "utf-8-sig", "utf-16", "cp1252"]),
+    st.sampled_from(["\n", "\r\n", "\r"]),
+    st.sampled_from([[], [["Export of 2024, final; v2"], []], [["", ""]]]),
+    st.integers(0, 2),
+    st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),
+)
+def test_any_way_of_saving_gives_the_same_sheet(cases, marks, encoding, line_end, titles, trailing, quoting):
+    cases = {"first": 0.5} | cases
+    rows = [[name, "" if value != value else repr(value).replace(".", marks[1])] for name, value in cases.items()]
+    text = io.StringIO()
+    writer = csv.writer(text, delimiter=marks[0], lineterminator=line_end, quoting=quoting)
+    writer.writerows([*titles, *(row + [""] * trailing for row in [["ID", "size"], *rows]), [], ["", ""]])
+    found = sheet(text.getvalue().encode(encoding))
+    assert found.ids("id").tolist() == list(cases)
+    np.testing.assert_array_equal(read_numbers(found, ["size"]).table["size"], list(cases.values()))
+
+
+def test_a_sheet_of_many_blocks_keeps_its_order(monkeypatch):
+    monkeypatch.setattr("radloom.cohort.cells._CELLS_IN_A_BLOCK", 10)
+    frame = pd.DataFrame(np.random.default_rng(0).normal(size=(23, 3)), columns=list("abc")).rename_axis("id")
+    cells = sheet(frame.to_csv()).cells.of_rows(kept := np.arange(23) % 4 > 0)
+    np.testing.assert_array_equal(read_numbers(Sheet(Path(), cells), ["c", "a"]).table, frame[kept][["c", "a"]])
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "INFO_Series",
+        "PARAMS3_TEXTURE_NbGreyLevels",
+        "center_id",
+        "cv_fold",
+        "is_test",
+        "StudyDate",
+        "OS",
+        "survival_days",
+    ],
+)
+def test_columns_that_keep_books_or_tell_an_outcome_are_no_features(name):
+    found = sheet(f"id,{name},ER_status,CenterOfMassShift\na,3,1,0.5\nb,1,0,0.25\n")
+    assert list(feature_columns(found, ["id"]).table) == ["ER_status", "CenterOfMassShift"]
+
+
+def test_dates_are_no_features_under_any_name():
+    found = sheet("id,seen,size\n" + "".join(f"c{n},2024{n % 9 + 1:02}15,{n % 7}\n" for n in range(12)))
+    assert list(feature_columns(found, ["id"]).table) == ["size"]
+
+
+@pytest.mark.parametrize("values", [[f"{n}.5" for n in range(20)], [f"{30 * n}{'+' * (n % 2)}" for n in range(20)]])
+def test_a_continuous_or_survival_target_is_refused(values):
+    with pytest.raises(InputError, match="no regression or survival"):
+        understood(sheet("id,target,size\n" + "".join(f"c{n},{value},1\n" for n, value in enumerate(values))))

@@ -5,6 +5,7 @@ import shutil
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -77,7 +78,7 @@ def test_rounding_does_not_hide_a_training_cohort():
 def test_a_bundle_of_format_1_still_predicts_what_it_did():
     """The files are synthetic, and must never be written anew."""
     expected = json.loads((FORMAT_1 / "expected.json").read_text())
-    found = Bundle.load(FORMAT_1).predict(np.array(expected["X"], float))
+    found = Bundle.load(FORMAT_1).predict(pd.DataFrame(expected["cases"]))
     np.testing.assert_allclose(found.filter(like="p_"), expected["probabilities"], atol=1e-7)
     assert found["out_of_range"].tolist() == expected["out_of_range"]
     assert all(f'"form": "{form}"' in (FORMAT_1 / "bundle.json").read_text() for form in _FORMS)

@@ -55,7 +55,8 @@ def test_steps_are_reused_until_the_data_change(radloom):
     data = write_cohort("data") | QUICK | {"kubeflow__case_shards": 2, "kubeflow__split_shards": 1}
     radloom("submit", "--local", "--model=logistic", **data)
     first = pd.read_parquet("results/features.parquet")
-    assert "AUC" not in radloom("submit", "--local", "--model=logistic", **data)
+    assert "Extracting" not in radloom("submit", "--local", "--model=logistic", **data)
+    assert "train logistic" not in Path("results/cache/kubeflow/log.txt").read_text()
 
     shutil.copyfile("data/c00/mask.nii.gz", "data/c04/mask.nii.gz")
     assert radloom("submit", "--local", "--model=logistic", **data).count("Extracting") == 1

@@ -1,6 +1,7 @@
 """Nothing fitted sees a test patient."""
 
 import json
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -8,7 +9,7 @@ import pytest
 import safetensors.numpy
 from sklearn.feature_selection import SelectKBest
 from sklearn.metrics import roc_auc_score
-from synthetic import table, write_table
+from synthetic import centres, table, write_table
 
 from radloom.model_params import KINDS
 
@@ -46,7 +47,7 @@ def aucs(predictions):
 
 def test_a_folds_test_rows_change_nothing_fitted_for_it(radloom, monkeypatch):
     folds = np.arange(60)[None] // 3 % 2
-    monkeypatch.setattr("radloom.stages.preprocess.assign_folds", lambda *_: folds)
+    monkeypatch.setattr("radloom.evaluation.folds.assign_folds", lambda *_: folds)
     clean = table(signal=0.4, classes=3)
     clean.iloc[::7, 2::2] = np.nan
     witnesses, others = np.flatnonzero(folds[0] == 0)[:4], np.flatnonzero(folds[0] == 0)[4:]
@@ -95,3 +96,64 @@ def test_a_leaky_selector_fails_the_noise_test(radloom):
         )
     with pytest.raises(AssertionError):
         assert_chance(scores)
+
+
+# The steps around the classifier.
+ADJUSTED = {
+    "decided": {"kind": "logistic", "calibrate": True, "threshold": "youden"},
+    "autoencoder_mlp": {"epochs": 10, "latent_size": "threshold", "calibrate": True},
+    "own": {"kind": "lda", "combat": False, "min_icc": 0.5},
+    "clinical": {},
+}
+DESIGN = {"data__site": "clinic", "data__clinical": "[age, sex]", "data__second_reader": "second.csv"}
+DESIGN |= {"prepare__combat": True, "prepare__min_icc": 0.7, "search__epochs": 10}
+
+
+def read_twice(frame, noisy=()):
+    """Writes a second reading that puts many ICCs near the threshold, and that is useless in the `noisy` rows."""
+    noise = np.random.default_rng(2).normal(size=(len(frame), 12)) * np.linspace(0.5, 1.5, 12)
+    noise[list(noisy)] *= 50
+    second = frame.iloc[:, :14].copy()
+    second.iloc[:, 2:] += noise
+    second.to_csv("second.csv", index=False)
+    return frame
+
+
+def tamper(frame, rows):
+    frame = frame.copy()
+    frame.iloc[rows, 2:14] = 30 * frame.iloc[rows, 2:14] + 7
+    frame.loc[rows, "age"] *= 2
+    frame.loc[rows, "target"] = np.roll(frame["target"][rows], 1)
+    return read_twice(frame, rows)
+
+
+def test_harmonisation_stability_calibration_and_threshold_see_no_test_row(radloom, monkeypatch):
+    folds = np.arange(150)[None] // 3 % 2
+    monkeypatch.setattr("radloom.evaluation.folds.assign_folds", lambda *_: folds)
+    witnesses, others = np.flatnonzero(folds[0] == 0)[::10], np.delete(np.flatnonzero(folds[0] == 0), np.s_[::10])
+    clean = study(radloom, "clean", read_twice(centres()), ADJUSTED, **DESIGN)
+    changed = tamper(centres(), others)
+    changed.loc[witnesses, "target"] = np.roll(changed["target"][witnesses], 1)  # ComBat must not read them either
+    tampered = study(radloom, "tampered", changed, ADJUSTED, **DESIGN)
+    before, after = (each.reset_index().set_index(["id", "model"])[["p_A", "threshold"]] for each in (clean, tampered))
+    moved = (before - after).abs().unstack()
+    assert moved.iloc[witnesses].max(axis=None) < 1e-6
+    assert (moved["p_A"][folds[0] != 0].max() > 1e-3).all()
+    assert moved["threshold", "decided"][folds[0] != 0].max() > 1e-3
+
+
+def test_the_external_set_changes_nothing_fitted_or_chosen(radloom):
+    external = np.arange(0, 150, 3)
+    params = DESIGN | {"data__split": "part", "cv__repeats": 1, "models": json.dumps(ADJUSTED | {"auto": {}})}
+    part = np.where(np.arange(150) % 3, "train", "test")
+    radloom("run", "--out=clean", **write_table(read_twice(centres()).assign(part=part)), **params)
+    changed = tamper(centres(), external).assign(part=part)
+    changed.loc[external[:9], ["sex", "clinic", "target"]] = ["X", "west", "B"]
+    said = radloom("run", "--out=tampered", **write_table(changed), **params)
+
+    for path in [Path("clean/predictions.csv"), *Path("clean/models").glob("*/bundle/*")]:
+        assert path.read_bytes() == Path("tampered", *path.parts[1:]).read_bytes(), path
+    before, after = (json.loads(Path(out, "metrics.json").read_text()) for out in ("clean", "tampered"))
+    assert all(before[name].pop("external") != after[name].pop("external") for name in before)
+    assert before == after
+    assert f"({max(before, key=lambda name: before[name]['auc'])})." in said.partition("The challenger")[2]

@@ -132,7 +132,7 @@ def test_faulty_cases_are_refused_as_in_training(radloom, cohorts, change, messa
 
 
 def test_faulty_commands_are_refused(radloom, cohorts):
-    assert "written over" in radloom("predict", BUNDLE, "table.csv", "--out=table.csv", status=2)
+    assert "write over it" in radloom("predict", BUNDLE, "table.csv", "--out=table.csv", status=2)
     assert "lacks bundle.json" in radloom("predict", "results", "table.csv", status=2)
     assert "fixes all parameters" in radloom("predict", BUNDLE, "table.csv", extract__preset="ct", status=2)
     assert "no model other" in radloom("predict", "models:/other@champion", "table.csv", status=2)

@@ -11,7 +11,8 @@ def cohort_table(cases: pd.DataFrame, clinical: pd.DataFrame, study: Mapping[str
     """A column for each class, one for all of them, and one for any external set. `clinical` is coded as numbers."""
     inner = ~cases["external"]
     groups = {
-        name + (" (positive)" if name == study["positive"] else ""): inner & (cases["target"] == name)
+        (f"Class {name}" if name.isdigit() else name) + (" (positive)" if name == study["positive"] else ""): inner
+        & (cases["target"] == name)
         for name in study["classes"]
     }
     groups |= {"All ": inner} if inner.all() else {"Development set": inner, "External set": ~inner}
@@ -24,6 +25,7 @@ def cohort_table(cases: pd.DataFrame, clinical: pd.DataFrame, study: Mapping[str
     add("Cases", lambda own: f"{len(own):,}", cases["patient"])
     for name in study["classes"] if not inner.all() else ():
         add(f"Class {name}", _share, cases["target"] == name)
+        rows[-1][1:-2] = [""] * len(study["classes"])
     for site in sorted(cases["site"].unique()) if cases["site"].nunique() > 1 else ():
         add(f"Centre {site or 'unknown'}", _share, cases["site"] == site)
     for column, values in clinical.items():

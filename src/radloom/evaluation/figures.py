@@ -37,7 +37,9 @@ def confusion(model: str, result: Performance) -> Picture:
     axes.imshow(shares, cmap="Blues", vmin=0, vmax=1)
     for (row, column), share in np.ndenumerate(shares):
         colour = "white" if share > 0.6 else "black"
-        axes.text(column, row, f"{share:.0%}\n({counts[row, column]:.1f})", ha="center", va="center", color=colour)
+        axes.text(
+            column, row, f"{share:.0%}\n({round(counts[row, column], 1):g})", ha="center", va="center", color=colour
+        )
     slanted: dict[str, Any] = (
         {"rotation": 30, "ha": "right", "rotation_mode": "anchor"} if len("".join(names)) > 30 else {}
     )

@@ -101,7 +101,7 @@ def importance(table: pd.DataFrame, title: str) -> Picture:
 @styled
 def stability(iccs: np.ndarray, least: float | None) -> Picture:
     figure, axes = single_axes()
-    axes.hist(iccs[~np.isnan(iccs)].clip(0, 1), 20, (0, 1), color=COLOURS[0])
+    axes.hist(iccs[~np.isnan(iccs)].clip(0, 1), 20, range=(0, 1), color=COLOURS[0])
     if least:
         axes.axvline(least, color=COLOURS[1], linewidth=1.4)
     axes.set(xlabel="ICC", ylabel="Features", title="Stability of the features", xlim=(0, 1))

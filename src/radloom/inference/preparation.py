@@ -12,6 +12,7 @@ Imputation = Literal["mean", "zero", "sentinel"]
 Blocks = Mapping[str, Sequence[int]]  # name -> column numbers
 
 _CONSTANTS = {"mean": np.nan, "zero": 0.0, "sentinel": -9999.0}
+_CELLS_AT_ONCE = 50_000  # so that the many passes stay in the cache
 _IQR_OF_A_NORMAL = 1.349
 _SOFT_CLIP = 3.0  # radiomic features have heavy tails; robust scores bend smoothly towards this bound
 
@@ -42,11 +43,14 @@ class Preparation:
         indicated = members[(members & missing.any(axis=0)).any(axis=1)]
 
         constant = np.array(_CONSTANTS[imputation])
-        X = np.where(missing, constant, X)
-        centre, scale = _centre_and_scale(X, scaling)
         bound = np.array(_SOFT_CLIP if scaling == "robust" else np.inf)
-        scaled = _scale(X, centre, scale, bound)
-        mean = np.nansum(scaled, axis=0) / np.maximum((~np.isnan(scaled)).sum(axis=0), 1)
+        centre, scale, mean = np.empty((3, X.shape[1]))
+        width = max(_CELLS_AT_ONCE // len(X), 1)
+        for part in (slice(start, start + width) for start in range(0, X.shape[1], width)):
+            values = np.where(missing[:, part], constant, X[:, part]).copy("F")  # sorting wants whole columns
+            centre[part], scale[part] = _centre_and_scale(values, scaling)
+            scaled = _scale(values, centre[part], scale[part], bound)
+            mean[part] = np.nansum(scaled, axis=0) / np.maximum((~np.isnan(scaled)).sum(axis=0), 1)
         return cls(constant, centre, scale, bound, mean, indicated)
 
     def scaled(self, X: np.ndarray) -> np.ndarray:

@@ -8,7 +8,7 @@ import pandas as pd
 
 from radloom.errors import listing
 from radloom.extract_params import Extract
-from radloom.stages.files import LAYOUT, Results, protect_inputs, write_bytes, write_csv, write_json, write_parquet
+from radloom.stages.files import LAYOUT, Results, protect_inputs, write_bytes, write_csv, write_features, write_json
 from radloom.stages.progress import say
 from radloom.stages.repeats import second_manifest, second_table
 from radloom.stages.shards import Shard
@@ -54,11 +54,9 @@ def extract(
         if ignored := sources.ignored_columns:
             say(f"Not features, and left out: {listing(ignored, 20)}.")
 
-    table = pd.concat([ids, features], axis=1)
     excluded = [(case, "", "", "named in data.exclude") for case in data.exclude]
     results.extract_record.unlink(missing_ok=True)
-    write_parquet(results.features, table)
-    write_csv(results.features_csv, table)
+    write_features(results, ids, features)
     raters = pd.concat(dict(enumerate(repeats or [pd.DataFrame(index=ids[:0])])), names=["rater", "case"])
     write_bytes(results.repeats, raters.to_parquet())
     write_csv(results.exclusions, pd.DataFrame(excluded + gaps, columns=["id", "region", "image", "reason"]))
@@ -72,4 +70,4 @@ def extract(
         results.extract_record, {"layout": LAYOUT} | digests | {"extraction": extraction, "same_scans": same_scans}
     )
     missing = f"; {np.isnan(features.to_numpy()).mean():.1%} missing" if features.isna().any(axis=None) else ""
-    say(f"{len(table):,} cases x {features.shape[1]:,} features{missing}: {results.features}")
+    say(f"{len(ids):,} cases x {features.shape[1]:,} features{missing}: {results.features}")

@@ -109,14 +109,34 @@ def write_json(path: Path, values: object, indent: int | None = 2) -> None:
 
 
 def write_parquet(path: Path, table: "pd.DataFrame") -> None:
-    write_bytes(path, table.to_parquet(index=False))
+    with replacing(path) as temporary:
+        table.to_parquet(temporary, index=False)
+
+
+def write_features(results: Results, ids: "pd.Series", features: "pd.DataFrame") -> None:
+    """Through Arrow, which writes numbers ten times as fast as pandas."""
+    import pyarrow as pa
+    from pyarrow import csv, parquet
+
+    names = [str(ids.name), *features.columns]
+    columns = [pa.array(column, from_pandas=True) for column in features.to_numpy(float).T.copy()]
+    with replacing(results.features) as temporary:
+        table = pa.table([pa.array(ids, pa.string()), *columns], names)
+        parquet.write_table(table, temporary, use_dictionary=False, write_statistics=False)
+    with replacing(results.features_csv) as temporary, temporary.open("wb") as file:
+        file.write(_csv(features[:0].reindex(columns=names)))
+        table = table.set_column(0, names[0], pa.array(ids.map(_inert), pa.string()))
+        csv.write_csv(table, file, csv.WriteOptions(include_header=False, batch_size=256))
 
 
 def write_csv(path: Path, table: "pd.DataFrame") -> None:
     """For people and spreadsheets: text that a spreadsheet would run as a formula gets a leading apostrophe."""
+    write_bytes(path, _csv(table))
+
+
+def _csv(table: "pd.DataFrame") -> bytes:
     inert = {name: table[name].map(_inert) for name in table.select_dtypes(exclude="number")}
-    shown = table.assign(**inert).rename(columns=_inert)
-    write_bytes(path, shown.to_csv(index=False, lineterminator="\n").encode())
+    return table.assign(**inert).rename(columns=_inert).to_csv(index=False, lineterminator="\n").encode()
 
 
 def read_record(path: Path, stage: str) -> dict[str, Any]:
@@ -132,7 +152,7 @@ def protect_inputs(inputs: Iterable[Path | None], outputs: Iterable[Path]) -> No
     written = [output.resolve() for output in outputs]
     for path in filter(None, inputs):
         if path.resolve() in written:
-            raise InputError(f"{path} is an input, and would be written over. Choose another --out.")
+            raise InputError(f"{path} is an input, and radloom would write over it. Choose another --out.")
 
 
 def _inert(cell: object) -> object:

@@ -26,7 +26,7 @@ def importance_of(model: Form, view: View) -> dict[str, Any]:
     kinds = {
         "region": view.blocks or {},
         "sequence": _grouped([name.split("__")[1] if name.count("__") >= 2 else "" for name in measured]),
-        "family": _grouped([(_FAMILY.findall(name.rpartition("__")[2]) or [""])[-1].lower() for name in measured]),
+        "family": _grouped([(_FAMILY.findall(name.rpartition("__")[2]) or [""])[0].lower() for name in measured]),
     }
     named = {
         (kind, name): np.array(own)

@@ -1,0 +1,134 @@
+"""The statistics, against other implementations and published examples."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from MLstatkit import Delong_test
+from neuroCombat import neuroCombat
+from scipy import stats
+from scipy.optimize import brentq
+from scipy.special import expit, logit
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import average_precision_score, brier_score_loss, confusion_matrix, roc_auc_score
+
+from radloom.evaluation.calibration import THRESHOLDS, calibration_line, net_benefit
+from radloom.evaluation.comparisons import compare
+from radloom.evaluation.metrics import Performance
+from radloom.evaluation.statistics import Estimate
+from radloom.inference.combat import Combat
+from radloom.models.decision import _calibration, _youden
+from radloom.models.stability import icc
+
+
+def scored(y, p, design="external", **columns):
+    table = {"target": np.where(y, "b", "a"), "p_a": 1 - p, "p_b": p, "repeat": 0, "patient": np.arange(len(y))}
+    return Performance(pd.DataFrame(table | columns), ["a", "b"], "b", design)
+
+
+def two_models(seed, rows=120):
+    rng = np.random.default_rng(seed)
+    y, shared = np.arange(rows) % 3 == 0, rng.normal(size=rows)
+    return y, *(expit(signal * y + shared + rng.normal(size=rows) - 1).round(2).clip(0.01, 0.99) for signal in (2, 1))
+
+
+@given(st.integers(0, 1000))
+def test_delong_equals_mlstatkit(seed):
+    y, first, second = two_models(seed)
+    _, p, interval, *_ = Delong_test(y.astype(int), first, second)
+    ours = scored(y, first).estimate("auc")
+    assert (ours - scored(y, second).estimate("auc")).p_value == pytest.approx(p, rel=1e-6, abs=1e-12)
+    assert ours.value - ours.margin == pytest.approx(interval[0], abs=1e-7)
+
+
+def test_copies_of_a_patients_row_do_not_narrow_an_interval():
+    y, p, _ = two_models(0)
+    tripled = scored(np.repeat(y, 3), np.repeat(p, 3), patient=np.repeat(np.arange(len(y)), 3))
+    for name in ("auc", "sensitivity", "brier"):
+        assert tripled.estimate(name).error == pytest.approx(scored(y, p).estimate(name).error, rel=0.01)
+
+
+def test_the_resampled_test_is_a_t_test_with_nadeau_and_bengios_variance():
+    differences = np.random.default_rng(0).normal(0.02, 0.03, 25)
+    plain = stats.ttest_1samp(differences, 0).statistic
+    expected = 2 * stats.t.sf(abs(plain) / np.sqrt(1 + 25 / 4), 4)
+    assert (Estimate(0.9, 0.8 + differences, 5) - Estimate(0.8, np.full(25, 0.8), 5)).p_value == pytest.approx(expected)
+
+
+def test_a_perfect_score_still_has_an_interval_and_twins_do_not_differ():
+    y = np.arange(40) % 2 == 0
+    perfect = scored(y, y * 0.8 + 0.1, "patients", fold=np.arange(40) // 8)
+    assert perfect.interval("auc") == pytest.approx((20 / (20 + 1.96**2), 1), abs=1e-4)
+    assert compare("a", {"a": perfect, "b": perfect, "c": perfect})["p_holm"].tolist() == [1, 1]
+
+
+def test_held_out_centres_are_scored_each_by_itself():
+    y, p, _ = two_models(1)
+    centre = np.arange(120) // 40
+    p = (p + centre) / 3
+    expected = np.mean([roc_auc_score(y[centre == k], p[centre == k]) for k in range(3)])
+    assert scored(y, p, "sites", fold=centre).metrics["auc"] == pytest.approx(expected)
+
+
+def test_calibration_figures_equal_scikit_learns():
+    y, p, _ = two_models(2, 500)
+    slope, intercept = calibration_line(y, p)
+    assert slope == pytest.approx(
+        LogisticRegression(C=np.inf, tol=1e-10).fit(logit(p)[:, None], y).coef_[0, 0], rel=1e-5
+    )
+    assert intercept == pytest.approx(brentq(lambda shift: expit(logit(p) + shift).sum() - y.sum(), -5, 5))
+    metrics = scored(y, p).with_intervals
+    assert (metrics["calibration_slope"], metrics["calibration_intercept"]) == (slope, intercept)
+    assert metrics["brier"] == pytest.approx(brier_score_loss(y, p))
+    assert metrics["average_precision"] == pytest.approx(average_precision_score(y, p))
+    _, false, _, true = confusion_matrix(y, p >= 0.2).ravel()
+    assert net_benefit(y, p)[THRESHOLDS == 0.2] == pytest.approx((true - false / 4) / 500)
+
+
+def test_recalibration_is_platts_and_the_threshold_youdens():
+    y, p, _ = two_models(3)
+    soft = np.where(y, (y.sum() + 1) / (y.sum() + 2), 1 / ((~y).sum() + 2))
+    odds = logit(p)[:, None]
+    platt = LogisticRegression(C=np.inf, tol=1e-10).fit(np.r_[odds, odds], np.arange(240) < 120, np.r_[soft, 1 - soft])
+    found = np.c_[1 - p, p]
+    for step in _calibration(found, np.c_[~y, y]):
+        found = step.transform(found)
+    np.testing.assert_allclose(found, platt.predict_proba(odds), atol=1e-5)
+
+    def index(cut):
+        return (p[y] >= cut).mean() - (p[~y] >= cut).mean()
+
+    assert index(_youden(y, p)) == pytest.approx(max(map(index, p)))
+
+
+def test_the_icc_of_shrout_and_fleiss_example():
+    ratings = np.array([[9, 2, 5, 8], [6, 1, 3, 2], [8, 4, 6, 8], [7, 1, 2, 6], [10, 5, 6, 9], [6, 2, 4, 7]], float).T
+    incomplete = np.c_[ratings, [50, np.nan, 1, 1]]
+    found = icc(np.stack([incomplete, 1e6 + incomplete / 100, np.ones((4, 7))], axis=-1))
+    np.testing.assert_allclose(found, [0.29, 0.29, np.nan], atol=0.0005)
+
+
+@pytest.fixture
+def centres():
+    rng = np.random.default_rng(0)
+    site = rng.choice(3, 90, p=[0.5, 0.35, 0.15])
+    X = rng.normal(size=(90, 40)) * rng.uniform(0.5, 2, (3, 40))[site] + rng.normal(size=(3, 40))[site]
+    return X * rng.uniform(1, 100, 40) + 50, np.array(list("nse"))[site]
+
+
+def test_combat_equals_neurocombat(centres):
+    X, sites = centres
+    expected = neuroCombat(X.T, pd.DataFrame({"site": sites}), "site")["data"].T
+    ours = Combat.fit(X, sites, np.ones(40, bool)).adjust(X, sites)
+    assert np.abs((ours - expected) / X.std(axis=0)).max() < 1e-4  # where neuroCombat stops iterating
+
+
+def test_combat_leaves_alone_what_it_cannot_judge(centres):
+    X, sites = centres
+    X[:, 0], X[sites == "e", 1], X[::9, 2] = 7, np.nan, np.nan
+    combat = Combat.fit(X, sites, np.arange(40) < 39)
+    adjusted = combat.adjust(X, sites)
+    np.testing.assert_array_equal(np.isnan(adjusted), np.isnan(X))
+    np.testing.assert_array_equal(adjusted[:, [0, 39]], X[:, [0, 39]])
+    np.testing.assert_array_equal(combat.adjust(X, np.full(90, "unseen")), X)
