@@ -37,7 +37,7 @@ def preprocess(sources: Sources, cv: CrossValidation, prepare: Prepare, results:
 
     clinical = sources.clinical.iloc[rows].reset_index(drop=True)
     coding, blocks = code_levels(clinical[~cases["external"]]), find_blocks(names, data.blocks)
-    X = np.hstack([X[rows], as_matrix(clinical, *coding)])
+    X = np.ascontiguousarray(np.hstack([X[rows], as_matrix(clinical, *coding)]))
     if coding.columns:
         blocks["clinical"] = [*blocks.get("clinical", ()), *range(len(names), X.shape[1])]
     columns = names + coding.columns
@@ -81,10 +81,11 @@ def preprocess(sources: Sources, cv: CrossValidation, prepare: Prepare, results:
 
 
 def _read_features(results: Results, sources: Sources) -> tuple[list[str], list[str], np.ndarray]:
-    table = pyarrow.parquet.read_table(results.features)
+    table = pyarrow.parquet.ParquetFile(results.features).read(use_threads=False)
     named = {sources.sheet.find(name) for name in sources.data.named_columns}  # `extract` may have run before that
     names = [name for name in table.column_names[1:] if name not in named]
-    return table.column(0).to_pylist(), names, table.select(names).to_pandas().to_numpy(np.float64)
+    columns = [column.to_numpy() for column in table.select(names).columns]
+    return table.column(0).to_pylist(), names, np.array(columns, np.float64).T
 
 
 def _read_repeats(results: Results, ids: pd.Series, names: list[str]) -> np.ndarray:
