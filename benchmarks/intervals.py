@@ -22,6 +22,7 @@ from radloom.evaluation.metrics import Performance
 from radloom.models.logistic import LogisticClassifier
 
 FEATURES, FRESH_PATIENTS, PREVALENCE = 10, 20_000, 0.4
+SEED = 1  # the degrees of freedom were chosen on other cohorts
 OF_THE_PATIENT = 0.6  # the share of a feature's variance that all rows of a patient have in common
 
 
@@ -46,7 +47,7 @@ def cross_validated(X, y, patient, folds):
 
 
 def trial(patients, rows, auc, number):
-    rng = np.random.default_rng([patients, rows, round(100 * auc), number])
+    rng = np.random.default_rng([patients, rows, round(100 * auc), number, SEED])
     sets, y, patient = cohort(patients, rows, auc, rng)
     folds = assign_folds(pd.Series(y), pd.Series(patient), 5, 5, seed=number)
     first, second = (cross_validated(X, y, patient, folds) for X in sets)

@@ -162,3 +162,12 @@ def test_importance_finds_the_telling_feature_with_its_copies(radloom):
     assert {top["name"]["feature"], *top["other_names"]["feature"].split("; ")} == set(copies)
     assert top["name"][["region", "sequence", "family"]].tolist() == ["b", "t2", "glcm"]
     assert found[found["kind"] == "feature"]["brier_rise"][1:].max() < top["brier_rise"]["feature"] / 10
+
+
+def test_combat_does_not_stamp_the_centre_on_tied_or_heavy_tailed_features(radloom):
+    """The features are the same noise in both centres, and the centre decides the class."""
+    frame, rng = table(rows=200, features=60, signal=0), np.random.default_rng(1)
+    frame.iloc[:, 2:] = np.exp(3 * frame.iloc[:, 2:]) * (rng.random((200, 60)) < np.repeat([0.5, 1], 30))
+    params = write_table(frame.assign(clinic=frame["target"])) | SITES
+    radloom("run", "--model=logistic", **params, **QUICK, prepare__combat=True)
+    assert metrics()["logistic"]["auc"] < 0.62

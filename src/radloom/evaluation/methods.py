@@ -47,6 +47,7 @@ def methods(found: Assessment) -> list[str]:
         study=found.study,
         winner=found.winner,
         versions={name: version(name).partition("+")[0] for name in libraries},
+        degrees=found.winner.overall.estimate("auc").interval_degrees,
         describe=_describe,
         features=features,
         values=values,

@@ -10,14 +10,14 @@ import numpy as np
 import pandas as pd
 
 from .categories import Categories, as_matrix
-from .combat import Combat
+from .combat import Harmonisation
 from .steps import Form
 from .storage import pack, unpack
 from .training_range import TrainingRange
 
 FORMAT = 1
 DESCRIPTION, WEIGHTS = "bundle.json", "weights.safetensors"
-_FITTED = ("combat", "model", "training_range")
+_FITTED = ("harmonisation", "model", "training_range")
 _ROWS_AT_ONCE = 2000
 
 
@@ -38,7 +38,7 @@ class Bundle:
     features: list[str]  # the model's columns, in order
     clinical: list[str]  # the variables that come from the sheet, and not from the images
     categories: Categories
-    combat: Combat | None
+    harmonisation: Harmonisation | None
     model: Form
     training_range: TrainingRange
 
@@ -47,7 +47,7 @@ class Bundle:
         """The columns that a table of cases needs."""
         inputs: dict[str, type] = {name: float for name in self.features if name not in self.categories}
         inputs |= {self.categories[name][0]: str for name in self.features if name in self.categories}
-        return inputs | ({self.sheet["site"]: str} if self.combat else {})
+        return inputs | ({self.sheet["site"]: str} if self.harmonisation else {})
 
     def matrix(self, table: pd.DataFrame) -> np.ndarray:
         X = as_matrix(table, self.features, self.categories)
@@ -56,8 +56,8 @@ class Bundle:
     def predict(self, table: pd.DataFrame) -> pd.DataFrame:
         """`table` has the `inputs`. A row without any value gets no prediction."""
         X = self.matrix(table)
-        sites = table[self.sheet["site"]].to_numpy() if self.combat else np.empty(0)
-        adjusted = self.combat.adjust(X, sites) if self.combat else X
+        sites = table[self.sheet["site"]].to_numpy() if self.harmonisation else np.empty(0)
+        adjusted = self.harmonisation.adjust(X, sites) if self.harmonisation else X
         usable = np.flatnonzero(~np.isnan(X).all(axis=1))
         probabilities, far = np.full((len(X), len(self.classes)), np.nan), np.ones(len(X), bool)
         for start in range(0, len(usable), _ROWS_AT_ONCE):
@@ -67,7 +67,7 @@ class Bundle:
         called[usable] = np.array(self.classes)[decide(probabilities[usable], self._positive, self.threshold)]
         answer = pd.DataFrame(probabilities, columns=[f"p_{name}" for name in self.classes])
         answer = answer.assign(prediction=called, out_of_range=far)
-        return answer.assign(harmonised=self.combat.knows(sites)) if self.combat else answer
+        return answer.assign(harmonised=self.harmonisation.combat.knows(sites)) if self.harmonisation else answer
 
     @property
     def _positive(self) -> int | None:

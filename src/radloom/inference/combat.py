@@ -8,6 +8,7 @@ from typing import Self
 import numpy as np
 
 from .categories import fold
+from .preparation import Preparation
 
 _LEAST_ROWS = 3  # of a centre
 
@@ -59,6 +60,31 @@ class Combat:
 
     def of_columns(self, columns: np.ndarray) -> Self:
         return replace(self, factors=self.factors[:, columns], shifts=self.shifts[:, columns])
+
+
+@dataclass(frozen=True)
+class Harmonisation:
+    """ComBat on robustly scaled columns without many ties. On raw ones it would stamp each centre, not hide it."""
+
+    scaling: Preparation
+    combat: Combat
+
+    @classmethod
+    def fit(cls, X: np.ndarray, sites: np.ndarray, adjustable: np.ndarray) -> Self:
+        ordered, many = np.sort(X, axis=0), max(len(X) // 10, 2)
+        tied = (ordered[many:] == ordered[:-many]).any(axis=0)
+        scaling = Preparation.fit(X, "robust")
+        return cls(scaling, Combat.fit(_scaled(X, scaling), sites, adjustable & ~tied))
+
+    def adjust(self, X: np.ndarray, sites: np.ndarray) -> np.ndarray:
+        return self.combat.adjust(_scaled(X, self.scaling), sites)
+
+    def of_columns(self, columns: np.ndarray) -> Self:
+        return type(self)(self.scaling.of_columns(columns), self.combat.of_columns(columns))
+
+
+def _scaled(X: np.ndarray, scaling: Preparation) -> np.ndarray:
+    return np.where(np.isnan(X), np.nan, scaling.scaled(X).astype(np.float64))
 
 
 def _shrunk(means: np.ndarray, variances: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

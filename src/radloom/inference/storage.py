@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import safetensors.numpy
 
-from .combat import Combat
+from .combat import Combat, Harmonisation
 from .dense import Dense, Layer
 from .kernels import Cosine, Gaussian
 from .preparation import Preparation
@@ -22,6 +22,7 @@ _FORMS: dict[str, type] = {
     "cosine": Cosine,
     "dense": Dense,
     "gaussian": Gaussian,
+    "harmonisation": Harmonisation,
     "layer": Layer,
     "logarithm": Logarithm,
     "preparation": Preparation,

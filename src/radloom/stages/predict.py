@@ -78,7 +78,7 @@ def apply_bundle(bundle: Bundle, cases: Path, given: dict[str, Any], cache: Path
     measured = [name for name in bundle.features if name not in bundle.categories and name not in bundle.clinical]
     categorical = [name for name in bundle.clinical if bundle.inputs[name] is str]
     inputs = read_clinical(sources.sheets, sources.data.id, bundle.clinical, categorical, guess=False)
-    if bundle.combat:
+    if bundle.harmonisation:
         inputs[bundle.sheet["site"]] = sources.sites.to_numpy()
     if measured and (bundle.extraction is None or any(fold(name) in names for name in measured)):
         inputs = pd.concat([inputs, _from_table(sources.sheet, measured, bundle)], axis=1)

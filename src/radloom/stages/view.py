@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from radloom.errors import InputError
-from radloom.inference.combat import Combat
+from radloom.inference.combat import Harmonisation
 from radloom.inference.preparation import Blocks, Preparation, blocks_within
 from radloom.models.base import Dataset
 from radloom.models.stability import LEAST_CASES, icc
@@ -46,21 +46,21 @@ class View:
         return blocks_within(self.study.blocks, self.columns)
 
     @cached_property
-    def combat(self) -> Combat | None:
+    def harmonisation(self) -> Harmonisation | None:
         """Of all columns. Its priors are the same whichever of them a model uses."""
         if not self.prepare["combat"]:
             return None
         radiomic = np.arange(self.study.X.shape[1]) < self.study.record["features"]
-        return Combat.fit(self.study.X[self.split.train], self._sites[self.split.train], radiomic)
+        return Harmonisation.fit(self.study.X[self.split.train], self._sites[self.split.train], radiomic)
 
     def rows(self, rows: np.ndarray) -> np.ndarray:
         X = self.study.X[np.ix_(rows, self.columns)]
-        return self.combat.of_columns(self.columns).adjust(X, self._sites[rows]) if self.combat else X
+        return self.harmonisation.of_columns(self.columns).adjust(X, self._sites[rows]) if self.harmonisation else X
 
     def unadjusted_sites(self) -> list[str]:
         """The centres of test rows that ComBat was not fitted on."""
         tested = np.unique(self._sites[self.split.test])
-        return tested[~self.combat.knows(tested)].tolist() if self.combat and len(tested) else []
+        return tested[~self.harmonisation.combat.knows(tested)].tolist() if self.harmonisation and len(tested) else []
 
     def training_set(self) -> Dataset:
         """The only door through which a model gets its rows."""
@@ -73,7 +73,7 @@ class View:
     def fit_preparation(self) -> Preparation:
         """Of all columns, for every model to take its own from."""
         X = self.study.X[self.split.train]
-        X = self.combat.adjust(X, self._sites[self.split.train]) if self.combat else X
+        X = self.harmonisation.adjust(X, self._sites[self.split.train]) if self.harmonisation else X
         return Preparation.fit(X, self.prepare["scaling"], self.prepare["imputation"], self.study.blocks)
 
 

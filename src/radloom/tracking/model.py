@@ -50,7 +50,7 @@ def _example(bundle: Bundle) -> pd.DataFrame:
     """The middle of each range, which is no patient."""
     middles = dict(zip(bundle.features, (bundle.training_range.low + bundle.training_range.high) / 2, strict=True))
     levels = {pair[0]: pair[1] for pair in bundle.categories.values()}
-    site = next(iter(bundle.combat.sites if bundle.combat else ()), "")
+    site = next(iter(bundle.harmonisation.combat.sites if bundle.harmonisation else ()), "")
     return pd.DataFrame(
         [{name: middles[name] if kind is float else levels.get(name, site) for name, kind in bundle.inputs.items()}]
     )
