@@ -41,6 +41,10 @@ class Assessment:
         return {name: kind for name, kind in inputs.items() if kind in ("volume", "clinical")}
 
     @property
+    def best_radiomic(self) -> str:
+        return next((name for name in self.ranked if name not in self.baselines), self.best)
+
+    @property
     def by_site(self) -> bool:
         return self.study["cv"]["hold_out"] == "sites"
 

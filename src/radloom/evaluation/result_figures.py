@@ -57,7 +57,7 @@ def precision_recall(models: Mapping[str, Performance], title: str) -> Picture:
         axes.step(recall[:-1], precision[:-1], where="post", linewidth=1.4, color=colour, label=label)
     if next(iter(models.values())).positive:
         axes.axhline(truth.mean(), **_GUIDE)
-    return _finished(figure, axes, title, "Recall (sensitivity)", "Precision", "lower left")
+    return _finished(figure, axes, title, "Recall (sensitivity)", "Precision", "best")
 
 
 @styled

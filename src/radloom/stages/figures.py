@@ -34,7 +34,7 @@ def study_figures(found: Assessment) -> dict[str, Picture]:
             if part
         }
         drawn["auc"] = result_figures.auc_intervals(intervals)
-    table = found.winner.importance
+    table = found.models[found.best_radiomic].importance
     if len(features := table[table["kind"] == "feature"][:_FEATURES_SHOWN]):
         drawn["importance"] = result_figures.importance(features, "Features")
     if len(groups := table[table["kind"] != "feature"]):
@@ -48,7 +48,7 @@ def study_figures(found: Assessment) -> dict[str, Picture]:
 
 def _curves(found: Assessment, ranked: Mapping[str, Performance], title: str) -> dict[str, Picture]:
     """Beside the ROC curves, only those of the best model and the baselines, to stay legible."""
-    main = {name: ranked[name] for name in (found.best, *found.baselines)}
+    main = {name: ranked[name] for name in (found.best, found.best_radiomic, *found.baselines)}
     leading = list(dict.fromkeys([*main, *ranked]))[: len(figures.COLOURS)]  # so that a model keeps its colour
     title_of_main = title if found.study["positive"] else f"{title}: {found.best}"
     drawn = {
