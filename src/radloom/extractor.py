@@ -6,9 +6,10 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import SimpleITK as sitk
 
-from radloom.cohort.images import as_greyscale, check_known, read_volume, unknown_voxels
+from radloom.cohort.rasters import as_greyscale, read_raster
 from radloom.cohort.regions import label_region
 from radloom.errors import InputError
 from radloom.features.engine import NativeEngine
@@ -58,7 +59,7 @@ class FeatureExtractor:
         channel = recipe.setting.label_channel if label_channel is None else int(label_channel)
         scan, region = _volume(image), label_region(_volume(mask, channel), label)
         if not isinstance(image, sitk.Image):
-            check_known(unknown_voxels(Path(image), scan), region)
+            scan = _without_unknown(scan, region)
         return OrderedDict(NativeEngine().measure(scan, region, recipe))
 
     def addProvenance(self, provenance_on: bool = True) -> None:
@@ -108,9 +109,19 @@ class FeatureExtractor:
 
 
 def _volume(source: Source, channel: int | None = None) -> Volume:
+    key = None if channel is None else "label_channel"
     if isinstance(source, sitk.Image):
-        return as_greyscale(Volume.from_itk(source, copy=False), channel)
+        return as_greyscale(Volume.from_itk(source, copy=False), channel, key)
     try:
-        return as_greyscale(read_volume(Path(source)), channel)
+        return as_greyscale(read_raster(Path(source), judged=False).volume, channel, key)
     except InputError as error:
         raise InputError(f"{source}: {error}") from None
+
+
+def _without_unknown(image: Volume, region: Volume) -> Volume:
+    """NaN and infinity become 0, as ITK reads them from NIfTI, provided that the region has none."""
+    if image.array.dtype.kind != "f" or not (unknown := ~np.isfinite(image.array)).any():
+        return image
+    if unknown.shape != region.array.shape or (unknown & region.array).any():
+        raise InputError("the image holds NaN or infinite values in the region. Take those voxels out of the mask.")
+    return image.holding(np.where(unknown, 0, image.array))

@@ -38,6 +38,10 @@ class Volume:
     def crop(self, box: Box) -> Self:
         return replace(self, array=self.array[box], origin=self.position(np.array([side.start for side in box])))
 
+    def sample(self) -> np.ndarray:
+        """A few thousand voxels from all over it."""
+        return self.array.flat[:: self.array.size // 4000 | 1]
+
     def position(self, index: np.ndarray) -> np.ndarray:
         """Millimetres of (continuous) voxel indices, one point per row."""
         return self.origin + (index * self.spacing) @ self.direction.T
@@ -59,6 +63,21 @@ class Volume:
         first_voxel[order] = np.where(signs < 0, np.take(self.array.shape, order) - 1, 0)
         array = self.array.transpose(order)[tuple(slice(None, None, sign) for sign in signs)]
         return type(self)(array, self.spacing[order], self.position(first_voxel), self.direction[:, order] * signs)
+
+    @property
+    def slice_axis(self) -> int:
+        """Of a 3-D volume: the axis of length one, or else that whose spacing stands out, or else the first."""
+        if 1 in self.array.shape:
+            return self.array.shape.index(1)
+        return int(np.abs(np.log(self.spacing / np.median(self.spacing))).round(2).argmax())
+
+    def voxel_size(self) -> list[float]:
+        """The pixel's shorter and longer side and, if there are several slices, their distance."""
+        if self.array.ndim == 2:
+            return sorted(self.spacing.tolist())
+        across = self.slice_axis
+        pixel = sorted(np.delete(self.spacing, across).tolist())
+        return pixel if self.array.shape[across] == 1 else [*pixel, float(self.spacing[across])]
 
     def describe_grid(self) -> str:
         def joined(values: np.ndarray | tuple[int, ...], between: str) -> str:

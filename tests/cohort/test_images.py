@@ -1,92 +1,168 @@
+import gzip
 from pathlib import Path
+from unicodedata import normalize
 
+import nibabel
 import numpy as np
 import pytest
 import SimpleITK as sitk
-from hypothesis import given
-from hypothesis import strategies as st
+from cases import assert_alike, checked, features, write_manifest
 from synthetic import itk, lesion
 
-from radloom.cohort.images import as_greyscale, files_of, read_volume
+from radloom.cohort.images import files_of, read_scan
 from radloom.cohort.manifest import read_manifest
-from radloom.cohort.regions import place_on, select_region
 from radloom.cohort.sheets import read_sheet
 from radloom.errors import InputError
-from radloom.volume import Volume
 
 SCAN, LABELS = lesion(0)
+IMAGE, MASK = itk(SCAN), itk(LABELS.clip(0, 1))
 
 
-def placed(mask, image=None):
-    return place_on(select_region(Volume.from_itk(mask), [1, 2]), Volume.from_itk(image or itk(SCAN))).array
+def nifti(path, array, shear=0.0, qform=0, **header):
+    """On the grid of `itk`, written by nibabel."""
+    affine = np.array([[-0.9, 0, 0, 12], [0, -1.1, 2.5 * shear, -7], [0, 0, 2.5, 30], [0, 0, 0, 1]])
+    image = nibabel.Nifti1Image(array.T, affine, nibabel.Nifti1Header(**header), dtype=array.dtype)
+    image.set_qform(affine, qform)
+    image.set_sform(affine, 1)
+    image.to_filename(path)
+    return path
 
 
-@pytest.mark.parametrize("ending", ["nii", "nii.gz", "nrrd", "mha", "png"])
-def test_a_file_cut_short_is_refused(ending):
+@pytest.mark.parametrize("compressed", [False, True])
+@pytest.mark.parametrize("ending", ["nii", "nii.gz", "nrrd", "nhdr", "mha", "mhd", "png", "jpg"])
+@pytest.mark.parametrize("share", [0.1, 0.75, 0.97])
+def test_a_file_cut_short_is_refused(ending, compressed, share):
     path = Path(f"scan.{ending}")
-    sitk.WriteImage(itk(SCAN[0].astype(np.uint16) if ending == "png" else SCAN), path)
-    read_volume(path)
-    path.write_bytes(path.read_bytes()[: path.stat().st_size * 3 // 4])
+    sitk.WriteImage(itk((SCAN[0] // 2).astype(np.uint8) if ending in ("png", "jpg") else SCAN), path, compressed)
+    read_scan(path)
+    voxels = files_of(path)[-1]
+    voxels.write_bytes(voxels.read_bytes()[: int(voxels.stat().st_size * share)])
     with pytest.raises(InputError, match=r"cut short|cannot be read"):
-        read_volume(path)
+        read_scan(path)
+
+
+def test_a_file_cut_short_and_then_packed_is_refused():
+    Path("packed.nii.gz").write_bytes(gzip.compress(Path(nifti("scan.nii", SCAN)).read_bytes()[:-2]))
+    with pytest.raises(InputError, match="cut short"):
+        read_scan(Path("packed.nii.gz"))
 
 
 @pytest.mark.parametrize("ending", ["mhd", "nhdr"])
 def test_detached_voxels_belong_to_the_file(ending, tmp_path):
-    sitk.WriteImage(itk(SCAN), tmp_path / f"scan.{ending}")
-    assert set(files_of(tmp_path / f"scan.{ending}")) == set(tmp_path.iterdir())
+    sitk.WriteImage(IMAGE, tmp_path / f"scan é.{ending}")
+    assert set(files_of(tmp_path / f"scan é.{ending}")) == set(tmp_path.iterdir())
 
 
-def test_grey_saved_as_colour_is_grey():
-    grey = itk(SCAN[0])
-    np.testing.assert_array_equal(as_greyscale(Volume.from_itk(sitk.Compose(grey, grey, grey))).array, SCAN[0])
-    with pytest.raises(InputError, match="channels that differ"):
-        as_greyscale(Volume.from_itk(sitk.Compose(grey, grey, grey + 1)))
+@pytest.mark.parametrize("qform", [0, 1])
+def test_tiny_shear_is_snapped_and_real_shear_refused(radloom, qform):
+    def case(name, shear):
+        return [nifti(f"{name}{n}.nii.gz", each, shear, qform) for n, each in enumerate((SCAN, LABELS.clip(0, 1)))]
+
+    said = radloom("extract", **write_manifest(plain=(IMAGE, MASK), tiny=case("tiny", 1e-3)))
+    assert "Note. Case tiny, image tiny0.nii.gz: its axes are 0.057 degrees off a right angle, and were set" in said
+    assert_alike(rtol=1e-5)
+    said = radloom("extract", **write_manifest(real=case("real", 0.2)), status=2)
+    assert "Case real, image real0.nii.gz: its axes are 11 degrees off a right angle" in said
 
 
-@pytest.mark.parametrize("value", [np.uint8(255), np.uint8(2), np.float32(0.00392)])
-def test_the_one_value_of_a_mask_is_its_region(value):
-    np.testing.assert_array_equal(select_region(Volume.from_itk(itk((LABELS > 0) * value)), []).array, LABELS > 0)
+def test_shear_is_judged_in_other_formats_too():
+    image = itk(SCAN)
+    image.SetDirection((1, 0, 0, 0, 1, 0.2, 0, 0, 0.96**0.5))
+    sitk.WriteImage(image, "scan.nrrd")
+    with pytest.raises(InputError, match="12 degrees off a right angle"):
+        read_scan(Path("scan.nrrd"))
+
+
+def test_a_conflict_of_sform_and_pixdim_is_named():
+    header = bytearray(Path(nifti("scan.nii", SCAN)).read_bytes())
+    header[88:92] = np.float32(5).tobytes()  # pixdim[3]
+    Path("scan.nii").write_bytes(header)
+    scan = read_scan(Path("scan.nii"))
+    assert scan.volume.spacing[0] == 5
+    assert "sform gives voxels of 0.9 x 1.1 x 2.5 mm, and its pixdim 0.9 x 1.1 x 5 mm" in scan.remarks[0].cause
+
+
+def test_a_conflict_of_sform_and_qform_is_named():
+    image = nibabel.load(nifti("agreed.nii", SCAN, qform=1))
+    assert read_scan(Path("agreed.nii")).remarks == []
+    image.header["qoffset_z"] += 40
+    nibabel.Nifti1Image(image.dataobj, None, image.header).to_filename("scan.nii")
+    scan = read_scan(Path("scan.nii"))
+    assert scan.volume.origin[0] == 30
+    assert "its sform and its qform put it up to 40 mm apart" in scan.remarks[0].cause
+
+
+def test_one_volume_grey_as_colour_and_big_endian_are_read(radloom):
+    sitk.WriteImage(sitk.JoinSeries([IMAGE]), "joined.nrrd")
+    cases = {
+        "plain": IMAGE,
+        "nifti4d": nifti("4d.nii", SCAN[None]),
+        "nrrd4d": "joined.nrrd",
+        "rgb": sitk.Compose(IMAGE, IMAGE, IMAGE),
+        "big": nifti("big.nii", SCAN.astype(">i2"), endianness=">"),
+    }
+    radloom("extract", **write_manifest(**{case: (image, MASK) for case, image in cases.items()}))
+    assert_alike(rtol=1e-6)
+
+
+def test_several_volumes_or_true_colour_need_a_channel(radloom):
+    other = SCAN[::-1]
+    volumes, colour = nifti("4d.nii", np.stack([other, SCAN]).astype("f4")), sitk.Compose(itk(other), IMAGE, itk(other))
+    study = write_manifest(plain=(IMAGE, MASK), volumes=(volumes, MASK), colour=(colour, MASK))
+    assert radloom("extract", **study, status=2).count("extract.channel: 0") == 2
+    assert "has channels 0 to 1" in radloom("extract", **study, extract__channel=2, status=2)
+    radloom("extract", **study, extract__channel="{image: 1}")
+    assert_alike()
 
 
 @pytest.mark.parametrize(
-    ("mask", "message"),
-    [(LABELS, r"data.regions: \{whole: \[1, 2\]\}"), (LABELS * 0.4, "fractions"), (SCAN, "swapped")],
+    "options", [{}, {"extract__preset": "raw"}, {"extract__preset": "raw", "extract__engine": "pyradiomics"}]
 )
-def test_unclear_masks_are_refused(mask, message):
-    with pytest.raises(InputError, match=message):
-        select_region(Volume.from_itk(itk(mask)), [])
+def test_a_bright_uint8_image_equals_its_int16_copy(radloom, options):
+    bright = (SCAN * (255 / SCAN.max())).astype(np.uint8)
+    radloom(
+        "extract", **write_manifest(wide=(itk(bright.astype(np.int16)), MASK), narrow=(itk(bright), MASK)), **options
+    )
+    assert_alike()
+    assert features()["original_firstorder_Entropy"].min() > 1
 
 
-@given(
-    st.permutations(range(3)), st.lists(st.booleans(), min_size=3, max_size=3), st.integers(0, 1), st.floats(-0.5, 0.5)
-)
-def test_a_mask_stored_otherwise_is_placed_without_loss(order, flips, crop, angle):
-    image, mask = itk(SCAN), itk(LABELS)
-    for each in (image, mask):
-        each.SetDirection(sitk.VersorTransform((1, 2, 3), angle).GetMatrix())
-    mask = sitk.Flip(sitk.PermuteAxes(sitk.Crop(mask, [crop] * 3, [crop] * 3), order), flips)
-    mask.SetOrigin(np.add(mask.GetOrigin(), 1e-4))
-    np.testing.assert_array_equal(placed(mask, image), LABELS > 0)
+@pytest.mark.parametrize("ending", ["nii.gz", "nrrd"])
+def test_nan_and_infinity_in_a_region_are_left_out_and_counted(radloom, ending):
+    scan, holed = SCAN.astype(np.float32), LABELS.clip(0, 1)
+    scan[6, 11, 8:11], holed[6, 11, 8:11] = (np.nan, np.inf, -np.inf), 0
+    study = write_manifest(ending, holed=(IMAGE, itk(holed)), unknown=(itk(scan), MASK))
+    said = radloom("extract", **study, extract__preset="ct")
+    assert f"3 of its {(LABELS > 0).sum():,} voxels are NaN or infinite, and were left out" in said
+    assert_alike()
+    radloom("extract", **study, extract__preset="ct", extract__wavelet=True)
+    minima = features()["wavelet-LLL_firstorder_Minimum"]
+    assert minima["unknown"] == pytest.approx(minima["holed"], rel=0.01)
 
 
-@pytest.mark.parametrize(
-    "mask",
-    [
-        itk(LABELS, origin=(-11.1, 7.0, 30.0)),  # shifted by one whole voxel
-        itk(LABELS, origin=(-11.7, 7.0, 30.0)),
-        itk(LABELS, spacing=(1.0, 1.0, 1.0), origin=(0.0, 0.0, 0.0)),
-        itk(LABELS[5]),
-    ],
-)
-def test_a_mask_that_does_not_fit_is_refused(mask):
-    with pytest.raises(InputError, match="does not fit its image"):
-        placed(mask)
+@pytest.mark.parametrize("options", [{}, {"extract__spacing": 2, "extract__wavelet": True}, {"extract__preset": "raw"}])
+def test_nan_far_outside_the_region_has_no_effect(radloom, options):
+    air, mask = np.pad(SCAN.astype(np.float32), 4), itk(np.pad(LABELS.clip(0, 1), 4))
+    study = write_manifest(air=(itk(air), mask), unknown=(itk(np.where(air == 0, np.nan, air)), mask))
+    assert "NaN" not in radloom("extract", **study, **options)
+    assert_alike()
 
 
-def test_arrays_without_a_position_must_have_one_size():
-    with pytest.raises(InputError, match="does not fit its image"):
-        placed(sitk.GetImageFromArray(LABELS[1:]), sitk.GetImageFromArray(SCAN))
+def test_windows_separators_spaces_and_accents_in_paths(radloom):
+    folder = Path(normalize("NFD", "Hôpital Zürich"), "cas 1")
+    folder.mkdir(parents=True)
+    sitk.WriteImage(IMAGE, folder / "scan é.nii.gz")
+    written = normalize("NFC", ".\\Hôpital Zürich\\cas 1\\") + "scan é.nii.gz"
+    radloom("extract", **write_manifest(plain=(IMAGE, MASK), windows=(written, MASK), quoted=(f'"{written}"', MASK)))
+    assert_alike()
+
+
+def test_a_folder_or_a_text_file_for_an_image_is_a_fault():
+    Path("empty").mkdir()
+    Path("notes.txt").write_text("no scan")
+    found = checked(**write_manifest(a=("empty", MASK), b=("notes.txt", MASK)))
+    assert "holds no DICOM image" in found.of("a", "fault")
+    assert "cannot be read" in found.of("b", "fault")
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 from oracle import differences, pyradiomics
 from synthetic import itk, lesion
 
-from radloom.cohort.regions import place_on, select_region
+from radloom.cohort.placement import place_on
+from radloom.cohort.regions import select_region
 from radloom.features.engine import NativeEngine
 from radloom.features.methods import Preset
 from radloom.features.reference import PyRadiomicsEngine
@@ -26,7 +27,7 @@ PRESETS = [
 
 def measure(preset, image, mask, engine=NativeEngine, labels=(1, 2)):
     volume = Volume.from_itk(image)
-    return preset.on(volume, engine())(place_on(select_region(Volume.from_itk(mask), labels), volume))
+    return preset.on(volume, engine())(place_on(select_region(Volume.from_itk(mask), labels), volume, []))
 
 
 def touching_the_border():

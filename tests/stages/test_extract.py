@@ -5,6 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import SimpleITK as sitk
+from cases import features
 from oracle import differences, pyradiomics
 from synthetic import itk, lesion, table, write_cohort, write_table
 
@@ -12,10 +13,6 @@ from synthetic import itk, lesion, table, write_cohort, write_table
 @pytest.fixture
 def cohort():
     return write_cohort("data")
-
-
-def features(out="results"):
-    return pd.read_parquet(f"{out}/features.parquet").set_index("id")
 
 
 def test_columns_and_missing_data(radloom, cohort):
@@ -122,7 +119,7 @@ def test_a_table_passes_through_and_is_never_overwritten(radloom):
     frame = table()
     radloom("extract", **write_table(frame))
     pd.testing.assert_frame_equal(features(), frame.drop(columns="target").set_index("id"), check_exact=True)
-    assert "write over it" in radloom("extract", "--out=.", **write_table(frame, "features.csv"), status=2)
+    assert "Choose another --out" in radloom("extract", "--out=.", **write_table(frame, "features.csv"), status=2)
     assert "target" in pd.read_csv("features.csv")
 
 
@@ -185,15 +182,33 @@ def test_recurrence_plots_are_empty_without_rqa(radloom, cohort):
         assert recurrence_plots() == []
 
 
-def test_nan_in_a_nifti_file_is_refused_in_a_region_and_harmless_outside(radloom, cohort):
-    scan = lesion(0)[0].astype(np.float32)
-    scan[0, 0, 1] = np.nan
-    sitk.WriteImage(itk(scan), "data/c00/t1.nii.gz")
-    radloom("extract", **cohort, extract__spacing=2)
-    assert features().loc["c00"].notna().all()
-    scan[6, 11, 9] = np.nan
-    sitk.WriteImage(itk(scan), "data/c00/t1.nii.gz")
-    assert "NaN or infinite values in the region" in radloom("extract", **cohort, status=2)
+def test_a_row_inserted_before_a_rerun_moves_no_other(radloom, cohort):
+    manifest = pd.read_csv("data/manifest.csv")
+    radloom("extract", "--out=whole", **cohort)
+    manifest.drop(index=3).to_csv("data/manifest.csv", index=False)
+    radloom("extract", **cohort)
+    manifest.to_csv("data/manifest.csv", index=False)
+    assert "Extracting 1 of 12" in radloom("extract", **cohort)
+    pd.testing.assert_frame_equal(features(), features("whole"), check_exact=True)
+
+
+def test_the_cache_follows_the_engines_version(radloom, cohort, monkeypatch):
+    radloom("extract", **cohort)
+    monkeypatch.setattr("radloom.stages.plan.version", lambda library: "99")
+    assert "Extracting 12 of 12" in radloom("extract", **cohort)
+
+
+def test_shards_give_the_same_table_where_cases_have_different_columns(radloom, cohort):
+    for name, array in zip(("t1", "t2", "mask"), (*lesion(1)[:1], *lesion(1)), strict=True):
+        sitk.WriteImage(itk(array[6]), f"data/c01/{name}.nii.gz")
+    assert "1 of 12 scans are single slices" in radloom("extract", "--out=whole", **cohort)
+    for shard in ("2/2", "1/2"):
+        radloom("extract", f"--shard={shard}", **cohort)
+    assert "Extracting 0 of 12" in radloom("extract", **cohort)
+    pd.testing.assert_frame_equal(features(), features("whole"), check_exact=True)
+    pd.read_csv("data/manifest.csv")[1:].to_csv("data/manifest.csv", index=False)
+    radloom("extract", **cohort)
+    assert list(features()) == list(features("whole"))
 
 
 def test_swapped_image_and_mask_are_refused_with_named_regions_too(radloom, cohort):

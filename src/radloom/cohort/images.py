@@ -1,98 +1,60 @@
-"""Reading NIfTI, NRRD, MetaImage and PNG files."""
+"""From a cell of the manifest to a scan, whatever its format."""
 
-import gzip
-import zlib
 from pathlib import Path
 
-import nibabel
 import numpy as np
-import SimpleITK as sitk
 
-from radloom.errors import InputError
-from radloom.volume import Volume
+from radloom.cohort.dicom import is_dicom, visible_files
+from radloom.cohort.rasters import as_greyscale, detached_voxels, read_raster
+from radloom.cohort.scan import Scan
+from radloom.volume import Volume, bounding_box, whole, widened
 
-
-def read_volume(path: Path) -> Volume:
-    """An image or a mask. The channels of a colour or layered file are the array's last axis."""
-    if path.name.lower().removesuffix(".gz").endswith((".hdr", ".img")):
-        raise InputError("Analyze files do not record their orientation. Save it as NIfTI, NRRD or MetaImage.")
-    if not path.is_file():
-        raise InputError("there is no such file. Correct the path, or put the file there.")
-    reader = sitk.ImageFileReader()
-    reader.SetFileName(str(path))
-    try:
-        image = reader.Execute()
-    except RuntimeError as error:
-        cause = str(error).strip().splitlines()[-1].rpartition("): ")[2]
-        raise InputError(f"it cannot be read ({cause}). Save it again as NIfTI, NRRD, MetaImage or PNG.") from None
-    if path.name.lower().endswith((".nii", ".nii.gz")):
-        _check_complete(path, reader)
-    if image.GetDimension() == 4 and image.GetSize()[3] == 1:
-        image = image[:, :, :, 0]
-    if image.GetDimension() > 3:
-        raise InputError(f"it holds {image.GetSize()[3]} volumes. Save the one to measure as a 3-D file.")
-    return Volume.from_itk(image)
+PRESET_OF = {"CT": "ct", "PT": "pet", "MR": "mri"}
 
 
-def unknown_voxels(path: Path, image: Volume) -> np.ndarray | None:
-    """Where an image holds NaN or infinity, if anywhere. ITK reads those of a NIfTI file as 0, so it is read again."""
-    values = image.array
-    if values.dtype.kind != "f":
-        return None
-    if path.name.lower().endswith((".nii", ".nii.gz")) and not values.all():
-        stored = nibabel.load(path)
-        if stored.get_data_dtype().kind == "f":  # type: ignore[attr-defined]
-            values = np.asarray(stored.dataobj).T.reshape(values.shape)  # type: ignore[attr-defined]
-    unknown = ~np.isfinite(values)
-    return unknown if unknown.any() else None
+def read_scan(path: Path, *, series: str | None = None, channel: int | None = None, suv: bool = False) -> Scan:
+    """One finite value per voxel. With `suv`, a DICOM series is converted to it."""
+    if is_dicom(path):
+        from radloom.cohort.dicom.series import read_series
 
-
-def check_known(unknown: np.ndarray | None, region: Volume) -> None:
-    if unknown is not None and (unknown.shape != region.array.shape or (unknown & region.array).any()):
-        raise InputError("the image holds NaN or infinite values in the region. Take those voxels out of the mask.")
+        scan = read_series(path, series, suv)
+    else:
+        scan = read_raster(path)
+    scan.volume = as_greyscale(scan.volume, channel)
+    if scan.volume.array.dtype.kind == "f" and (unknown := ~np.isfinite(scan.volume.array)).any():
+        scan.volume, scan.unknown = _patched(scan.volume, unknown), unknown
+    return scan
 
 
 def files_of(path: Path) -> list[Path]:
-    """`path`, and the file of voxels that it refers to if it is a detached header."""
-    name = path.name.lower()
-    if name.endswith((".mhd", ".nhdr")) and path.is_file():
-        fields = (line.replace("=", ":", 1).partition(":") for line in path.read_text("latin-1").splitlines())
-        keys = ("elementdatafile", "datafile")
-        return [
-            path,
-            *(path.parent / value.strip() for key, _, value in fields if key.replace(" ", "").lower() in keys),
-        ]
-    return [path]
+    """Every file that reading `path` depends on."""
+    if path.is_dir():
+        return visible_files(path)
+    if is_dicom(path):
+        from radloom.cohort.dicom.headers import rest_of_series
+
+        return [path, *rest_of_series(path)]
+    return [path, *detached_voxels(path)]
 
 
-def as_greyscale(volume: Volume, channel: int | None = None) -> Volume:
-    """One value per voxel: the `channel` asked for, or else grey that was saved as RGB or RGBA."""
-    if volume.array.ndim == len(volume.spacing):
-        return volume
-    channels = volume.array.shape[-1]
-    if channel is not None:
-        if not 0 <= channel < channels:
-            raise InputError(f"label_channel is {channel}, and the mask has channels 0 to {channels - 1}. Name one.")
-        return volume.holding(volume.array[..., channel])
-    colours = volume.array[..., :-1] if channels in (2, 4) and np.ptp(volume.array[..., -1]) == 0 else volume.array
-    if (colours != colours[..., :1]).any():
-        raise InputError(f"it has {channels} channels that differ. Save the one to measure as a greyscale file.")
-    return volume.holding(colours[..., 0])
+def modality_of(scan: Scan) -> str:
+    """As DICOM names it, or "" if nothing tells. Air near -1000 gives a CT away in any format."""
+    if "Modality" in scan.tags:
+        return scan.tags["Modality"]
+    sample = scan.volume.sample()
+    return "CT" if np.mean(np.abs(sample + 1000.0) < 50) > 0.02 else ""
 
 
-def _check_complete(path: Path, header: sitk.ImageFileReader) -> None:
-    """ITK reads a NIfTI file that was cut short without a word, and makes up the rest."""
-    dimensions = [int(header.GetMetaData(f"dim[{axis + 1}]")) for axis in range(int(header.GetMetaData("dim[0]")))]
-    needed = int(float(header.GetMetaData("vox_offset"))) + np.prod(dimensions) * int(header.GetMetaData("bitpix")) // 8
-    size = path.stat().st_size
-    with path.open("rb") as file:
-        if file.read(2) == b"\x1f\x8b":
-            file.seek(-4, 2)
-            size = int.from_bytes(file.read(), "little")  # a whole gzip file ends with its inflated size
-            if size != needed:
-                try:
-                    size = len(gzip.decompress(path.read_bytes()))
-                except (EOFError, gzip.BadGzipFile, zlib.error):
-                    size = 0
-    if size < needed:
-        raise InputError("the file is cut short or damaged. Copy or export it again.")
+def _patched(image: Volume, unknown: np.ndarray) -> Volume:
+    """Unknown voxels are never measured, but filters reach them: around the body they become air, in it tissue."""
+    from scipy.ndimage import binary_fill_holes, distance_transform_edt
+
+    values = np.where(unknown, 0, image.array)
+    holes = binary_fill_holes(~unknown) & unknown
+    if box := bounding_box(holes):
+        box, axes = widened(box, 1, whole(holes)), np.eye(holes.ndim)
+        # Views in one orientation, so that storage order does not choose between equally near voxels.
+        part, gaps, holes = (image.holding(each[box]).aligned_with(axes).array for each in (values, unknown, holes))
+        nearest = distance_transform_edt(gaps, return_distances=False, return_indices=True)
+        part[holes] = part[tuple(nearest[:, holes])]
+    return image.holding(values)

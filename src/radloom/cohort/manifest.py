@@ -1,10 +1,11 @@
 """A sheet of cases: which image goes with which mask, and what the resulting columns are called."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
+from unicodedata import normalize
 
 from radloom.cohort.sheets import Sheet
 from radloom.errors import InputError, listing
@@ -17,7 +18,7 @@ class Pairing(NamedTuple):
 
     image: str  # names as the columns give them; "" for a plain `image` or `mask`
     mask: str
-    labels: tuple[int, ...]  # none: the mask's one non-zero value
+    labels: tuple[int | str, ...]  # values or segment names; none: the mask's one non-zero value
     region: str
 
     @property
@@ -55,13 +56,14 @@ def file_columns(names: Iterable[str], kind: str) -> dict[str, str]:
     return columns
 
 
-def read_manifest(sheet: Sheet, id_column: str, regions: Mapping[str, Sequence[int]]) -> Manifest:
-    images, masks = file_columns(sheet.cells, "image"), file_columns(sheet.cells, "mask")
+def read_manifest(sheet: Sheet, id_column: str, regions: Mapping[str, Sequence[int | str]]) -> Manifest:
+    names = [name for name in sheet.cells.columns if name != sheet.find(id_column)]  # ids may be called image_id
+    images, masks = file_columns(names, "image"), file_columns(names, "mask")
     for kind, columns in (("image", images), ("mask", masks)):
         if not columns:
             raise InputError(
-                f"{sheet.path} has no {kind} column among {listing(sheet.cells)}. Name it {kind} or {kind}_<name>; "
-                "a table of ready features goes in data.table."
+                f"{sheet.path} has no {kind} column among {listing(sheet.cells.columns)}. "
+                f"Name it {kind} or {kind}_<name>; a table of ready features goes in data.table."
             )
 
     pairings = []
@@ -81,9 +83,17 @@ def read_manifest(sheet: Sheet, id_column: str, regions: Mapping[str, Sequence[i
     order = list(dict.fromkeys(pairing.region for pairing in pairings))
     pairings.sort(key=lambda pairing: order.index(pairing.region))
 
-    def paths(row: Mapping[object, str], columns: dict[str, str]) -> dict[str, Path]:
-        written = {name: row[column].replace("\\", "/") for name, column in columns.items()}
-        return {name: sheet.path.parent / path for name, path in written.items() if path}
+    def paths(columns: dict[str, str]) -> Iterator[dict[str, Path]]:
+        for row in zip(*(sheet.cells[column] for column in columns.values()), strict=True):
+            yield {name: _path(sheet.path.parent, cell) for name, cell in zip(columns, row, strict=True) if cell}
 
-    rows = zip(sheet.ids(id_column), sheet.cells.to_dict("records"), strict=True)
-    return Manifest([Case(case, paths(row, images), paths(row, masks)) for case, row in rows], pairings)
+    return Manifest(list(map(Case, sheet.ids(id_column), paths(images), paths(masks))), pairings)
+
+
+def _path(folder: Path, cell: str) -> Path:
+    """macOS stores an accent apart from its letter, and other systems with it. A sheet may have either."""
+    written = cell.strip('"').replace("\\", "/")  # Windows copies a path with quotes
+    for part in Path(written).parts:
+        spellings = () if part.isascii() else (part, normalize("NFC", part), normalize("NFD", part))
+        folder /= next((spelling for spelling in spellings if (folder / spelling).exists()), part)
+    return folder

@@ -1,20 +1,74 @@
-"""From a mask file to regions on the grid of an image."""
+"""Which voxels of a mask are a region."""
 
-from collections.abc import Sequence
+import json
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 from functools import reduce
+from typing import NamedTuple
 
 import numpy as np
 
+from radloom.cohort.scan import Remark
 from radloom.errors import InputError, UnusableRegionError, listing
-from radloom.volume import Volume, bounding_box
+from radloom.volume import Volume
 
-_MAX_LABELS = 32  # with more values and no regions named, a mask is likelier to be an image
-_TOLERANCE = 0.02  # of a voxel, at every corner of the mask: headers round, but not by this much
+MAX_LABELS = 32  # with more values and no regions named, a mask is likelier to be blurred, or an image
+
+Label = int | str  # a value or a segment's name
+
+
+class Segment(NamedTuple):
+    number: int
+    name: str
+    voxels: Callable[[Volume, list[Remark]], Volume]  # given the image, since contours have no grid of their own
+
+    def answers_to(self, label: Label) -> bool:
+        return self.number == label if isinstance(label, int) else plain_name(self.name) == plain_name(label)
+
+
+@dataclass
+class Segmentation:
+    """A mask whose segments have names, and may overlap."""
+
+    segments: list[Segment]
+    frames_of_reference: set[str] = field(default_factory=set)
+    of_contours: bool = False
+    remarks: list[Remark] = field(default_factory=list)
+
+    @property
+    def names(self) -> list[str]:
+        return [segment.name for segment in self.segments]
+
+    def chosen(self, labels: Sequence[Label]) -> list[Segment]:
+        """Without labels, the only segment."""
+        if not labels and len(self.segments) > 1:
+            raise InputError(
+                f"it holds the segments {listing(map(repr, self.names), MAX_LABELS)}, and no regions are named.\n"
+                f"Add to params.yaml:  data.regions: {{{region_name(self.names[0])}: [{json.dumps(self.names[0])}]}}"
+            )
+        for label in labels:
+            if len(alike := [segment.name for segment in self.segments if segment.answers_to(label)]) > 1:
+                raise InputError(
+                    f"{label!r} stands for several of its segments: {listing(map(repr, alike))}. "
+                    "Give each its own name, and use that in data.regions."
+                )
+        return [segment for segment in self.segments if not labels or any(map(segment.answers_to, labels))]
+
+
+def plain_name(name: str) -> str:
+    return " ".join(name.split()).casefold()
+
+
+def region_name(name: str) -> str:
+    """A segment's name as a key of `data.regions`."""
+    return "_".join(re.findall(r"[^\W_]+", name.lower())) or "roi"
 
 
 def label_region(mask: Volume, label: int) -> Volume:
     """The voxels that hold `label`, as PyRadiomics picks them."""
-    values = _whole_labels(mask.array)
+    if (values := whole_labels(mask.array)) is None:
+        raise InputError("the mask holds fractions, like an interpolated mask or a scan. Threshold it first.")
     inside = values == label
     if not inside.any():
         present = np.unique(values[values != 0])
@@ -23,80 +77,69 @@ def label_region(mask: Volume, label: int) -> Volume:
     return mask.holding(inside)
 
 
-def select_region(mask: Volume, labels: Sequence[int]) -> Volume:
+def select_region(mask: Volume, labels: Sequence[Label], threshold: float | None = None) -> Volume:
     """The voxels that hold one of `labels`. Without labels, the mask's one non-zero value is the region."""
+    array = np.nan_to_num(mask.array, posinf=0, neginf=0) if mask.array.dtype.kind == "f" else mask.array
+    numbers = [int(label) for label in labels if str(label).isdecimal()]
+    if labels and not numbers:
+        raise InputError(
+            f"it has no named segments, so {labels[0]!r} means nothing in it. Give label values in data.regions."
+        )
+    if not labels:
+        values = array[inside := array != 0]
+        if not len(values) or values.min() == values.max():
+            return mask.holding(inside)
+    whole = whole_labels(array)
+    if whole is None or (threshold is not None and not labels) or _is_blurred(whole, bool(labels)):
+        return mask.holding(_thresholded(array, numbers, threshold))
     if labels:
-        whole = _whole_labels(mask.array)
-        return mask.holding(reduce(np.logical_or, (whole == label for label in labels)))
-    inside = mask.array != 0
-    values = mask.array[inside]
-    if len(values) and values.min() != values.max():
-        present = np.unique(_whole_labels(values))
-        if len(present) > _MAX_LABELS:
-            raise InputError(
-                f"it holds {len(present)} different values, like a scan or a blurred mask. "
-                "Check that image and mask are not swapped."
-            )
-        if len(present) > 1:
-            raise InputError(
-                f"it holds labels {listing(present, _MAX_LABELS)}, and no regions are named.\n"
-                f"Add to params.yaml:  data.regions: {{whole: [{listing(present, _MAX_LABELS)}]}}"
-            )
-    return mask.holding(inside)
+        return mask.holding(reduce(np.logical_or, (whole == number for number in numbers)))
+    if len(present := np.unique(whole[whole != 0])) > 1:
+        raise InputError(
+            f"it holds labels {listing(present, MAX_LABELS)}, and no regions are named.\n"
+            f"Add to params.yaml:  data.regions: {{whole: [{listing(present, MAX_LABELS)}]}}"
+        )
+    return mask.holding(whole != 0)
 
 
 def refuse_swapped(image: Volume, mask: Volume) -> None:
     """Judged on a sample of the voxels: a scan has many values, and a mask few."""
-
-    def values(volume: Volume) -> int:
-        return len(np.unique(volume.array.flat[:: volume.array.size // 4000 | 1]))
-
-    if (in_mask := values(mask)) > _MAX_LABELS and values(image) < in_mask / 4:
+    if len(of_mask := np.unique(mask.sample())) <= MAX_LABELS:
+        return
+    in_image, may_be_soft = len(np.unique(image.sample())), np.nanmax(of_mask) < 1.5
+    if in_image < len(of_mask) / 4 and not (may_be_soft and in_image > MAX_LABELS):
         raise InputError("it has far more values than its image, like a scan. Are image and mask swapped?")
 
 
-def place_on(region: Volume, image: Volume) -> Volume:
-    """`region` on the image's grid, voxel for voxel. It may be stored flipped, permuted or cut to a box."""
-    if region.array.ndim == image.array.ndim:
-        turned = region.aligned_with(image.direction)
-        size, image_size = np.array(turned.array.shape), np.array(image.array.shape)
-        corners = np.array(list(np.ndindex((2,) * len(size)))) * np.maximum(size - 1, 1)
-        shifts = image.index(turned.position(corners)) - corners
-        start = np.rint(shifts[0]).astype(int)
-        same_size = (size == image_size).all()
-        # Files made from bare arrays all start at 0, so their origin says nothing of where a smaller one belongs.
-        located = region.origin.any() or image.origin.any()
-        if np.abs(shifts - start).max() <= _TOLERANCE and (same_size or located):
-            if same_size and not start.any():
-                return image.holding(turned.array)
-            within_image = (start >= 0).all() and (start + size <= image_size).all()
-            around_image = (start <= 0).all() and (start + size >= image_size).all()
-            box = bounding_box(turned.array) or (slice(0, 0),) * len(size)
-            low, high = np.array([(side.start, side.stop) for side in box]).T + start
-            if (within_image or around_image) and ((low == high).all() or ((low >= 0) & (high <= image_size)).all()):
-                placed = np.zeros(image.array.shape, bool)
-                placed[tuple(map(slice, low, high))] = turned.array[box]
-                return image.holding(placed)
-    raise InputError(
-        f"it does not fit its image. The mask has {region.describe_grid()}, the image {image.describe_grid()}"
-        f"{_tilt(region, image)}.\nCheck that the two belong together, and export the mask on the image's grid."
-    )
-
-
-def _tilt(region: Volume, image: Volume) -> str:
-    if region.direction.shape != image.direction.shape:
-        return ""
-    degrees = np.degrees(np.arccos(np.clip((region.direction * image.direction).sum(axis=0), -1, 1))).max()
-    return f", and their axes are {degrees:.2f} degrees apart" if degrees >= 0.01 else ""
-
-
-def _whole_labels(values: np.ndarray) -> np.ndarray:
+def whole_labels(values: np.ndarray) -> np.ndarray | None:
+    """None if they are fractions, by more than rounding."""
     if values.dtype.kind != "f":
         return values
     labels = np.rint(values)
-    if not np.abs(values - labels).max(initial=0) <= 1e-3:
+    return labels if np.abs(values - labels).max(initial=0) <= 1e-3 else None
+
+
+def _is_blurred(whole: np.ndarray, named: bool) -> bool:
+    """An atlas has many labels too, but not 255 as its highest and commonest."""
+    if named and whole.max() != 255:
+        return False
+    values, counts = np.unique(whole[whole != 0], return_counts=True)
+    return len(values) > MAX_LABELS and (not named or counts.argmax() == len(values) - 1)
+
+
+def _thresholded(values: np.ndarray, labels: list[int], threshold: float | None) -> np.ndarray:
+    highest = float(values.max())
+    full = 1 if highest < 1.5 else 255 if 200 < highest <= 255 else highest
+    if labels and (full not in (1, 255) or full not in labels):
         raise InputError(
-            "the mask holds fractions, like an interpolated mask or a scan. "
-            "Threshold it to whole-number labels, and check that image and mask are not swapped."
+            "it holds fractions or blurred edges between its labels, like an interpolated label map or a scan. "
+            "Export it with nearest-neighbour interpolation, and check that image and mask are not swapped."
         )
-    return labels.astype(np.int64)
+    if threshold is None:
+        raise InputError(
+            f"it holds fractions or many values up to {highest:.4g}, like a soft mask or a scan. If image and mask "
+            f"are not swapped, add to params.yaml:  extract.mask_threshold: {full / 2:.4g}"
+        )
+    if full > 1.5 and threshold < 1 and len(np.unique(values[values != 0])) > MAX_LABELS:
+        raise InputError(f"its values reach {highest:.4g}, so extract.mask_threshold: {threshold} is on another scale.")
+    return values >= threshold

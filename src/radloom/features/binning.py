@@ -33,8 +33,7 @@ class Levels:
 
         population = np.diff(np.searchsorted(self.sorted_values, edges), append=len(values))
         present = np.flatnonzero(population)
-        if len(present) > MAX_LEVELS:
-            raise InputError(f"the region has {len(present)} grey levels; the limit is {MAX_LEVELS}. Use wider bins.")
+        check_level_count(len(present))
         self.grey = present + 1.0  # the level number of each rank
         self.counts = population[present].astype(np.float64)
         rank_of_bin = np.cumsum(population > 0, dtype=np.uint16)
@@ -51,6 +50,11 @@ class Levels:
     def links(self) -> np.ndarray:
         """On the lattice, bit d is set where the next voxel along step d has the same level; see `BACKWARD`."""
         return _links(self.grid, self.lattice.spans, self.lattice.step_offsets)
+
+
+def check_level_count(levels: int) -> None:
+    if levels > MAX_LEVELS:
+        raise InputError(f"the region has {levels:,} grey levels; the limit is {MAX_LEVELS:,}. Use wider bins.")
 
 
 def bin_edges(lowest: np.floating, highest: np.floating, settings: Settings) -> np.ndarray:

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Protocol, TypeVar
 
 import numpy as np
@@ -52,11 +52,14 @@ class Preset:
     in_plane: bool = False
     wavelet: bool = False
     log_sigmas: tuple[float, ...] = ()
+    bin_width: float | None = None  # in place of the modality's binning
 
     def check(self, engine: Engine[object]) -> None:
         engine.load(json.dumps(self.sections(np.ones(3))), "extract")
 
     def on(self, image: Volume, engine: Engine[Result_co]) -> Callable[[Volume], Result_co]:
+        if image.array.ndim == 3 and 1 in image.array.shape:
+            return self._on_single_slice(image, engine)
         standard = StandardImage(image, z_score=self.modality == "mri")
         spacing = standard.image.spacing
         recipe = engine.load(json.dumps(self.sections(spacing)), "extract")
@@ -66,9 +69,24 @@ class Preset:
             margin = np.maximum(np.ceil(np.round(millimetres / spacing, 3)), _MARGIN_VOXELS).astype(int)
         return lambda region: engine.measure(*standard.cut(region, margin), recipe)
 
+    def _on_single_slice(self, image: Volume, engine: Engine[Result_co]) -> Callable[[Volume], Result_co]:
+        """It is a 2-D image, whatever its file calls it."""
+        across = image.aligned_with(np.eye(3)).array.shape.index(1)
+
+        def flat(volume: Volume) -> Volume:
+            turned = volume.aligned_with(np.eye(3))
+            return Volume(turned.array.squeeze(across), np.delete(turned.spacing, across), np.zeros(2), np.eye(2))
+
+        spacing = self.spacing
+        if isinstance(spacing, tuple) and len(spacing) == 3:
+            spacing = tuple(np.delete(spacing, 2 if self.in_plane else 2 - across).tolist())
+        measure = replace(self, spacing=spacing).on(flat(image), engine)
+        return lambda region: measure(flat(region))
+
     def sections(self, spacing: np.ndarray) -> dict[str, Any]:
         """The PyRadiomics parameters for a standardised image of this spacing."""
-        setting: dict[str, Any] = dict(BINNING[self.modality])
+        setting: dict[str, Any] = {"binWidth": self.bin_width} if self.bin_width else dict(BINNING[self.modality])
+        setting["minimumROISize"] = 2  # two voxels that touch at a corner span two axes, and still have no texture
         across = int(np.round(spacing, 3).argmax())
         if self.spacing:
             wanted = [self.spacing] * len(spacing) if isinstance(self.spacing, float | int) else list(self.spacing)

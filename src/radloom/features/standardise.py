@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from radloom.features.grid import region_box
+from radloom.errors import InputError
+from radloom.features.grid import MAX_VOXELS, region_box
 from radloom.features.jit import summing_kernel
-from radloom.volume import Box, Volume, whole
+from radloom.volume import Box, Volume, box_size, whole
 
 _FOREGROUND_FRACTION = 1 / 3
 _ARTEFACT_FACTOR = 20
@@ -23,6 +24,11 @@ class StandardImage:
         axes = np.eye(region.array.ndim)
         inside = region.aligned_with(axes).array
         box = region_box(inside)
+        if (voxels := (box_size(box) + 2.0 * margin).prod()) > MAX_VOXELS:
+            raise InputError(
+                f"the region's box and its margin have {voxels:,.0f} voxels; the limit is {MAX_VOXELS:,}. "
+                "Check that the voxel size is in mm, or resample the image."
+            )
         values, inside = self.image.array, np.pad(inside[box], np.c_[margin, margin])
         for axis, (side, content, more) in enumerate(zip(box, self.content, margin, strict=True)):
             first, last = min(side.start, content.start), max(side.stop, content.stop) - 1

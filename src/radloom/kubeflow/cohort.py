@@ -30,12 +30,20 @@ class RemoteSources(Sources):
         self._remote = DVCFileSystem(".")
 
     def require(self, paths: Iterable[Path]) -> None:
-        from radloom.cohort.images import files_of
+        from radloom.cohort.dicom import is_dicom
+        from radloom.cohort.rasters import detached_voxels
 
         paths = list(paths)
         self.check_versioned(paths)
         self._fetch(paths)
-        self._fetch([file for path in paths for file in files_of(path)])  # a header names its file of voxels
+        self._fetch([file for path in paths for file in detached_voxels(path)])
+        if files := [path for path in paths if path.is_file() and is_dicom(path)]:
+            from radloom.cohort.dicom.headers import has_companions
+
+            # Only their headers tell which of its neighbours continue a slice.
+            folders = {path.parent for path in files if has_companions(path)}
+            listed = (entry for folder in folders for entry in self._remote.ls(_key(folder), detail=True))
+            self._fetch([Path(entry["name"].lstrip("/")) for entry in listed if entry["type"] == "file"])
 
     def data_revision(self) -> str:
         """The last commit that changed the data, so that one of parameters or notes repeats no extraction."""
@@ -44,10 +52,9 @@ class RemoteSources(Sources):
         return touched or str(git(Path(), "rev-parse", "HEAD"))
 
     def _fetch(self, paths: list[Path]) -> None:
-        absent = {Path(os.path.normpath(path)).as_posix() for path in paths if not path.exists()}
-        files = sorted(
-            {file.lstrip("/") for path in absent if self._remote.exists(path) for file in self._remote.find(path)}
-        )
+        wanted = {_key(path) for path in paths if not path.is_file()}  # a folder may be here in part
+        found = {file.lstrip("/") for path in wanted if self._remote.exists(path) for file in self._remote.find(path)}
+        files = sorted(file for file in found if not Path(file).exists())
         try:
             if files:
                 self._remote.get(files, files)
@@ -76,6 +83,10 @@ def opened(cohort: Mapping[str, str], data: Data) -> Iterator[Sources]:
             if not Path(".dvc").is_dir():
                 raise InputError(f"{cohort['folder']} of the repository is no DVC project. Set kubeflow.folder.")
             yield RemoteSources(data)
+
+
+def _key(path: Path) -> str:
+    return Path(os.path.normpath(path)).as_posix()
 
 
 def _inside(folder: Path) -> chdir:

@@ -1,0 +1,83 @@
+"""What ITK passes over in a NIfTI file: a cut end, NaN, and a header that contradicts itself."""
+
+import gzip
+import zlib
+from contextlib import suppress
+from io import BufferedIOBase
+from math import prod
+from pathlib import Path
+
+import nibabel
+import numpy as np
+from nibabel.spatialimages import HeaderDataError
+
+from radloom.cohort.scan import CUT_SHORT, Remark, judge_shear
+from radloom.errors import InputError
+
+_DAMAGED = (EOFError, gzip.BadGzipFile, zlib.error)
+
+
+def read_header(path: Path) -> nibabel.Nifti1Header | None:
+    """None if this is no NIfTI file after all."""
+    try:
+        with _opened(path) as file:
+            block = file.read(540)
+    except _DAMAGED:
+        raise InputError(CUT_SHORT) from None
+    for kind in (nibabel.Nifti1Header, nibabel.Nifti2Header):
+        if kind.may_contain_header(block):
+            return kind(block[: kind.sizeof_hdr], check=False)
+    return None
+
+
+def check_complete(path: Path, header: nibabel.Nifti1Header) -> None:
+    """ITK reads a file that was cut short without a word, and makes up the rest."""
+    needed = header.get_data_offset() + prod(header.get_data_shape()) * int(header["bitpix"]) // 8
+    with _opened(path) as file:
+        if isinstance(file, gzip.GzipFile):
+            with path.open("rb") as packed:
+                packed.seek(-4, 2)
+                if int.from_bytes(packed.read(), "little") == needed:  # a whole gzip file ends with its inflated size
+                    return
+        try:
+            size = file.seek(0, 2)
+        except _DAMAGED:
+            size = 0
+    if size < needed:
+        raise InputError(CUT_SHORT)
+
+
+def judge_geometry(header: nibabel.Nifti1Header) -> list[Remark]:
+    """The header states the grid up to three times: as pixdim, sform and qform."""
+    axes, pixdim = header.get_sform()[:3, :3], np.abs(header["pixdim"][1:4])
+    lengths = np.linalg.norm(axes, axis=0)
+    if not header["sform_code"] or not lengths.all():
+        return []
+    remarks, dimensions = judge_shear(axes), slice(int(header["dim"][0]))
+    if not np.allclose(lengths[dimensions], pixdim[dimensions], rtol=1e-3):
+        by_sform, by_pixdim = (" x ".join(f"{size:.4g}" for size in sizes) for sizes in (lengths, pixdim))
+        cause = f"its sform gives voxels of {by_sform} mm, and its pixdim {by_pixdim} mm. The pixdim was used."
+        remarks.append(Remark("doubt", cause, "If the sform is right, correct the pixdim."))
+    elif not remarks and header["sform_code"] == 1 and header["qform_code"] == 1:  # both claim the scanner's space
+        with suppress(ValueError, HeaderDataError):  # a qform that makes no sense is no rival
+            corners = np.c_[np.r_[np.zeros((1, 3)), np.diag(header["dim"][1:4])], np.ones(4)].T
+            if (
+                apart := np.linalg.norm((header.get_sform() - header.get_qform()) @ corners, axis=0).max()
+            ) > lengths.max():
+                cause = f"its sform and its qform put it up to {apart:.3g} mm apart. The sform was used."
+                remarks.append(Remark("doubt", cause, "Look at the overlay, and check left and right."))
+    return remarks
+
+
+def stored_voxels(path: Path) -> np.ndarray:
+    """In ITK's axis order. ITK itself reads NaN and infinity as 0."""
+    with _opened(path) as file:
+        header = read_header(path)
+        assert header is not None
+        return header.raw_data_from_fileobj(file).T
+
+
+def _opened(path: Path) -> BufferedIOBase:
+    with path.open("rb") as file:
+        packed = file.read(2) == b"\x1f\x8b"
+    return gzip.open(path) if packed else path.open("rb")

@@ -1,0 +1,70 @@
+"""What a reader hands back, and the limits that every format shares."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from math import prod
+from typing import Literal, NamedTuple, Self
+
+import numpy as np
+
+from radloom.errors import InputError
+from radloom.volume import Volume
+
+MAX_FILE_VOXELS = 1_200_000_000  # a whole-body CT has half as many
+UNEVEN_SPACING = 1.2  # in a cohort: the largest voxel against the smallest, along one axis
+CUT_SHORT = "the file is cut short or damaged. Copy or export it again."
+# Cosines between axes. Headers round by less than the first; half a degree of gantry tilt is more than the second.
+_ROUNDING, _MAX_SHEAR = 1e-4, 5e-3
+
+
+class Remark(NamedTuple):
+    """A finding that does not know its case yet."""
+
+    level: Literal["fault", "doubt", "note"]
+    cause: str
+    cure: str = ""
+
+    @classmethod
+    def of(cls, error: InputError) -> Self:
+        """The cure is a message's second line, or else its last sentence."""
+        text = str(error)
+        cause, _, cure = text.partition("\n")
+        if not cure and (sentences := re.fullmatch(r"(.*\.) ([A-Z].*)", text)):
+            cause, cure = sentences.groups()
+        return cls("fault", cause, cure)
+
+
+@dataclass
+class Scan:
+    volume: Volume
+    remarks: list[Remark] = field(default_factory=list)
+    tags: dict[str, str] = field(default_factory=dict)  # of the header; for DICOM, Modality and FrameOfReferenceUID
+    unknown: np.ndarray | None = None  # where it held NaN or infinity
+
+
+def check_voxel_count(sizes: Iterable[int]) -> None:
+    """Called with what the header claims, before any voxel is read."""
+    if (voxels := prod(map(int, sizes))) > MAX_FILE_VOXELS:
+        raise InputError(
+            f"it has {voxels:,} voxels; the limit is {MAX_FILE_VOXELS:,}. Crop it to the region and its surroundings."
+        )
+
+
+def judge_shear(axes: np.ndarray) -> list[Remark]:
+    """Refuses axes (the columns) that are not at right angles, unless rounding explains it."""
+    unit = axes / np.linalg.norm(axes, axis=0)
+    shear = np.abs(unit.T @ unit - np.eye(len(unit))).max()
+    cause = f"its axes are {np.degrees(np.arcsin(min(shear, 1))):.2g} degrees off a right angle"
+    if not shear <= _MAX_SHEAR:
+        raise InputError(
+            f"{cause}, as after gantry tilt or an affine registration, so shapes would be distorted. "
+            "Resample image and mask to a rectangular grid."
+        )
+    return [Remark("note", f"{cause}, and were set square.")] if shear > _ROUNDING else []
+
+
+def squared(axes: np.ndarray) -> np.ndarray:
+    """The nearest unit axes at right angles."""
+    left, _, right = np.linalg.svd(axes / np.linalg.norm(axes, axis=0))
+    return left @ right

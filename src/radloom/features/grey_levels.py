@@ -1,0 +1,63 @@
+"""How many grey levels a region will have, from its stored voxels: no resampling, no filter and no matrix."""
+
+from collections.abc import Collection
+
+import numpy as np
+
+from radloom.errors import UnusableRegionError
+from radloom.features.binning import bin_edges, check_level_count
+from radloom.features.grid import resegment
+from radloom.features.methods import Method, Preset
+from radloom.features.names import SHAPE_CLASSES
+from radloom.features.settings import Settings
+from radloom.features.standardise import StandardImage
+from radloom.volume import Volume
+
+# How the settings start that decide the grid and the bins. PyRadiomics' own engine may be given any others.
+_DECIDING = ("bin", "normalize", "removeOutliers", "resegment", "resampled", "interpolator", "correctMask")
+
+
+class LevelCounter:
+    def __init__(self, method: Method, image: Volume):
+        self._settings = binning_of(method)
+        self._centre, self._spread = 0.0, 1.0
+        if self._settings.normalize:
+            self._centre, self._spread = float(image.array.mean(dtype=float)), float(image.array.std(dtype=float)) or 1
+        elif isinstance(method, Preset) and method.modality == "mri" and method.bin_width:
+            self._centre, self._spread = StandardImage(image, z_score=True).z_score or (0, 1)
+
+    def count(self, stored: np.ndarray) -> tuple[int, float]:
+        """The levels that these voxels occupy, and their range in the unit of the bins. Refuses too many."""
+        settings, values = self._settings, (stored.astype(float) - self._centre) / self._spread
+        if settings.normalize:
+            limit = settings.removeOutliers or np.inf
+            values = values.clip(-limit, limit) * settings.normalizeScale
+        if settings.resegmentRange is not None:
+            try:
+                values = values[resegment(values, np.ones(len(values), bool), settings)]
+            except UnusableRegionError:
+                return 0, 0.0
+        values.sort()
+        starts = np.searchsorted(values, bin_edges(values[0], values[-1], settings))
+        levels = int(np.count_nonzero(np.diff(starts, append=len(values))))
+        check_level_count(levels)
+        return levels, float(values[-1] - values[0])
+
+
+def binning_of(method: Method) -> Settings:
+    """The grid, and the bins of the original image or else of the first derived one."""
+    sections = method.sections(np.ones(3)) if isinstance(method, Preset) else method.sections
+    types = sections["imageType"]
+    own = types.get("Original", next(iter(types.values()))) or {}
+    written = {key: value for key, value in sections["setting"].items() if key.startswith(_DECIDING)}
+    return Settings.parse(written | {key: value for key, value in own.items() if key.startswith("bin")}, "extract")
+
+
+def uses_levels(method: Method, sets: Collection[str]) -> bool:
+    """Whether any feature that is asked for depends on the bins."""
+    if "aerts" in sets or "pyradiomics" not in sets:
+        return "aerts" in sets
+    return isinstance(method, Preset) or any(
+        family not in SHAPE_CLASSES and (family != "firstorder" or not names or {"Entropy", "Uniformity"} & set(names))
+        for family, names in method.sections["featureClass"].items()
+    )

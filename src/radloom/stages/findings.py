@@ -1,0 +1,50 @@
+"""Findings as text. Those that differ only in their case and their numbers are told once."""
+
+import re
+from collections.abc import Iterable
+from typing import Literal
+
+from radloom.errors import Finding, listing
+
+LEVELS: tuple[Literal["fault", "doubt", "note"], ...] = ("fault", "doubt", "note")
+_KINDS_SHOWN = 20
+
+
+def in_order(findings: Iterable[Finding]) -> list[Finding]:
+    """The gravest first, and of those the cohort's."""
+    return sorted(findings, key=lambda finding: (LEVELS.index(finding.level), bool(finding.case)))
+
+
+def by_kind(findings: Iterable[Finding]) -> list[list[Finding]]:
+    kinds: dict[object, list[Finding]] = {}
+    for finding in in_order(findings):
+        # A fault's numbers are what is needed to mend it.
+        exact = finding.level == "fault" or not finding.case
+        cause = finding.cause if exact else re.sub(r"-?\d[\d.,e-]*|with case .*|; it holds .*", "", finding.cause)
+        kinds.setdefault((finding.level, cause, finding.cure, finding.case == "" and finding.place), []).append(finding)
+    return list(kinds.values())
+
+
+def describe(findings: Iterable[Finding]) -> str:
+    kinds, lines = by_kind(findings), []
+    for first, *others in kinds[:_KINDS_SHOWN]:
+        where = ", ".join(filter(None, [first.case and f"Case {first.case}", first.place]))
+        line = f"{where}: {first.cause}" if where else first.cause
+        line = line if first.level == "fault" else f"{first.level.title()}. {line}"
+        between = "\n" if first.level == "fault" else " "
+        line += f"{between}{first.cure}" if first.cure else ""
+        if cases := [case for case in dict.fromkeys(other.case for other in others) if case != first.case]:
+            line += f"\n  Likewise case {listing(cases)}."
+        lines.append(line)
+    if len(kinds) > _KINDS_SHOWN:
+        lines.append(f"And {len(kinds) - _KINDS_SHOWN} more, which `radloom check` lists.")
+    return ("\n\n" if any(kind[0].level == "fault" for kind in kinds) else "\n").join(lines)
+
+
+def describe_faults(faults: list[Finding], cases: int) -> str:
+    if not (failed := list(dict.fromkeys(fault.case for fault in faults if fault.case))):
+        return describe(faults)
+    return (
+        f"{describe(faults)}\n\n{len(failed)} of {cases} cases failed ({listing(failed)}); the others are cached. "
+        "Mend them, or list their ids in data.exclude, and run again."
+    )

@@ -1,0 +1,123 @@
+"""What `check` knows of a case. It is taken down in the same pass over the files that measures the case."""
+
+from typing import NamedTuple, TypedDict
+
+import numpy as np
+
+from radloom.cohort.case import CaseReader, Place
+from radloom.cohort.duplicates import fingerprint
+from radloom.cohort.images import PRESET_OF, modality_of
+from radloom.cohort.manifest import Pairing
+from radloom.cohort.overlay import overlay
+from radloom.cohort.regions import Segmentation
+from radloom.cohort.scan import Remark, Scan
+from radloom.errors import InputError
+from radloom.features.grey_levels import LevelCounter
+from radloom.features.methods import Method, Preset
+from radloom.stages.plan import Plan
+from radloom.volume import Volume, bounding_box, box_size
+
+_MAX_SUV = 200  # as a region's median; in Bq/ml it would be in the thousands
+
+
+class RegionFacts(TypedDict):
+    image: str
+    region: str
+    size: float  # in mm3, or mm2
+    lowest: float
+    highest: float
+    levels: int
+    span: float  # in the unit of the bins
+
+
+class ImageFacts(TypedDict):
+    spacing: list[float]  # see `Volume.voxel_size`
+    fingerprint: str
+
+
+class Inspection(NamedTuple):
+    remarks: list[tuple[Place, Remark]]
+    images: dict[str, ImageFacts]
+    regions: list[RegionFacts]
+    segments: list[str] | None  # the names in its masks, where they have any
+    overlays: dict[str, str]
+
+    @property
+    def faulty(self) -> bool:
+        return any(remark.level == "fault" for _, remark in self.remarks)
+
+
+class Inspector:
+    def __init__(self, reader: CaseReader, plan: Plan):
+        self._reader, self._plan = reader, plan
+        self._found = Inspection([], {}, [], None, {})
+        self._colours = list(dict.fromkeys(pairing.region for pairing in plan.pairings))
+
+    def look_at(self, name: str, scan: Scan, regions: dict[Pairing, Volume]) -> None:
+        image, method = scan.volume, self._plan.methods[name]
+        with self._reader.at(Place("image", name)) as remarks:
+            own = fingerprint(image)
+            twins = [other for other, facts in self._found.images.items() if own and facts["fingerprint"] == own]
+            if twins:
+                remarks.append(Remark("doubt", f"it is the same scan as image {twins[0]}.", "Check the two paths."))
+            remarks += _judge_preset(scan, method)
+            self._found.images[name] = ImageFacts(spacing=image.voxel_size(), fingerprint=own)
+            outlines = {self._colours.index(pairing.region): region for pairing, region in regions.items()}
+            self._found.overlays[name] = overlay(image, outlines)
+            counter = LevelCounter(method, image)
+            for pairing, region in regions.items():
+                with self._reader.at(Place("image", name, pairing.region)) as of_region:
+                    self._look_at_region(pairing, image, region, counter, of_region)
+
+    def note_absent(self, pairing: Pairing, reason: str) -> None:
+        """A label map may well lack a label. A mask that is empty, or lacks a name, is likelier a mistake."""
+        usual = bool(pairing.labels) and reason == "the mask lacks this region"
+        with self._reader.at(Place("mask", pairing.mask, pairing.region)) as remarks:
+            remarks.append(Remark("note" if usual else "doubt", f"{reason}, so its features are missing."))
+
+    def inspection(self) -> Inspection:
+        named = [mask.names for mask in self._reader.masks.values() if isinstance(mask, Segmentation)]
+        segments = [name for names in named for name in names] if named else None
+        return self._found._replace(remarks=list(self._reader.remarks), segments=segments)
+
+    def _look_at_region(
+        self, pairing: Pairing, image: Volume, region: Volume, counter: LevelCounter, remarks: list[Remark]
+    ) -> None:
+        box = bounding_box(region.array) or ()
+        values = image.array[box][region.array[box]]
+        if self._plan.readings[pairing.image].suv and values.max() > _MAX_SUV and np.median(values) > _MAX_SUV:
+            raise InputError(
+                f"its median is {np.median(values):,.0f}, so it is not in SUV, which the pet preset needs. "
+                "Name the DICOM series, whose tags radloom converts by, or a file in SUV."
+            )
+        if len(values) <= 2 or np.count_nonzero(box_size(box) > 1) < 2:
+            remarks.append(Remark("doubt", f"it is a point or a line of {len(values)} voxels, too small to measure."))
+            return
+        lowest, highest = float(values.min()), float(values.max())
+        if lowest == highest:
+            cause = f"all its voxels are {lowest:g}."
+            remarks.append(Remark("doubt", cause, "Check that the image is no mask, and that the mask lies on tissue."))
+        levels, span = counter.count(values)
+        size = len(values) * float(np.prod(image.voxel_size()))
+        self._found.regions.append(
+            RegionFacts(
+                image=pairing.image,
+                region=pairing.region,
+                size=size,
+                lowest=lowest,
+                highest=highest,
+                levels=levels,
+                span=span,
+            )
+        )
+
+
+def _judge_preset(scan: Scan, method: Method) -> list[Remark]:
+    if not isinstance(method, Preset):
+        return []
+    if (fitting := PRESET_OF.get(modality := modality_of(scan), method.modality)) != method.modality:
+        cause = f"it seems to be {modality}, and its preset is {method.modality}."
+        return [Remark("doubt", cause, f"Unless that is meant, set  extract.preset: {fitting}")]
+    if method.modality == "ct" and (sample := scan.volume.sample()).min() >= 0 and np.median(sample) > 700:
+        return [Remark("doubt", "it has no negative values, like a CT that is not in HU.", "Export it in HU.")]
+    return []

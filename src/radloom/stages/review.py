@@ -1,0 +1,111 @@
+"""What only the cohort as a whole shows. It warns or stops, and never changes a feature."""
+
+from collections.abc import Iterator, Mapping
+
+import numpy as np
+import pandas as pd
+
+from radloom.cohort.duplicates import groups_sharing
+from radloom.cohort.regions import plain_name
+from radloom.cohort.scan import UNEVEN_SPACING
+from radloom.errors import Finding, listing, suggestion
+from radloom.features.grey_levels import binning_of, uses_levels
+from radloom.features.methods import Preset
+from radloom.stages.inspection import Inspection, RegionFacts
+from radloom.stages.plan import Plan
+
+_NO_TEXTURE, _FEW_LEVELS, _USUAL_LEVELS = 2, 8, 32  # a z-score falls on both sides of the bin edge at 0
+_ODD_SIZE = 50  # times the median, or a part of it
+
+Inspections = Mapping[str, Inspection]
+
+
+def region_facts(inspections: Inspections) -> pd.DataFrame:
+    """A row for each region on each image of each case."""
+    rows = ({"case": case, **facts} for case, found in inspections.items() for facts in found.regions)
+    return pd.DataFrame(rows, columns=["case", *RegionFacts.__annotations__])
+
+
+def scan_groups(inspections: Inspections) -> tuple[list[list[str]], list[list[str]]]:
+    prints = {case: [facts["fingerprint"] for facts in found.images.values()] for case, found in inspections.items()}
+    return groups_sharing(prints)
+
+
+def review(inspections: Inspections, plan: Plan, patients: Mapping[str, str]) -> Iterator[Finding]:
+    """`patients` are those of the cases, as far as they are known."""
+    yield from _segment_names(inspections, plan)
+    facts = region_facts(inspections)
+    for image in plan.methods:
+        of_image = facts[facts["image"] == image]
+        yield from _grey_levels(image, of_image[of_image["span"] > 0], plan)
+        yield from _spacing(image, inspections, plan)
+    yield from _odd_sizes(facts)
+    yield from _shared_scans(inspections, patients)
+
+
+def _segment_names(inspections: Inspections, plan: Plan) -> Iterator[Finding]:
+    if all(found.segments is None for found in inspections.values()):
+        return
+    held = list(dict.fromkeys(name for found in inspections.values() for name in found.segments or ()))
+    for label in dict.fromkeys(label for pairing in plan.pairings for label in pairing.labels):
+        if isinstance(label, str) and plain_name(label) not in map(plain_name, held):
+            cause = f"no mask has a segment '{label}'. They hold {listing(map(repr, held), 40)}."
+            nearest = suggestion(label, held)
+            yield Finding("fault", "", "data.regions", cause, nearest if "?" in nearest else "Name one of those.")
+
+
+def _grey_levels(image: str, facts: pd.DataFrame, plan: Plan) -> Iterator[Finding]:
+    method = plan.methods[image]
+    settings, levels = binning_of(method), facts["levels"]
+    if facts.empty or settings.binCount or not uses_levels(method, plan.sets) or levels.median() >= _FEW_LEVELS:
+        return
+    width = float(f"{facts['span'].median() / _USUAL_LEVELS:.1g}")
+    counts = listing(f"{count:,} with {level}" for level, count in levels.value_counts().sort_index().items())
+    cause = f"a bin width of {settings.binWidth:g} leaves too few grey levels for a texture. Regions: {counts}."
+    if isinstance(method, Preset):
+        cure = f"Check the preset and the image's unit, or set  extract.bin_width: {_for(image, width, plan)}"
+    else:
+        cure = f"Use a preset, or a parameter file with  binWidth: {width:g}"
+    yield Finding("fault" if levels.median() <= _NO_TEXTURE else "doubt", "", f"image {image}".strip(), cause, cure)
+
+
+def _spacing(image: str, inspections: Inspections, plan: Plan) -> Iterator[Finding]:
+    spacings = [found.images[image]["spacing"] for found in inspections.values() if image in found.images]
+    place, flat = f"image {image}".strip(), sum(len(spacing) < 3 for spacing in spacings)
+    if 0 < flat < len(spacings):
+        cause = f"{flat:,} of {len(spacings):,} scans are single slices, whose features do not compare with a volume's."
+        yield Finding("doubt", "", place, cause, "Give all cases the same kind of scan.")
+    elif spacings and not binning_of(plan.methods[image]).resamples:
+        sizes = np.array(spacings)
+        if (sizes.max(axis=0) > UNEVEN_SPACING * sizes.min(axis=0)).any():
+            least, most = (" x ".join(f"{size:.3g}" for size in each) for each in (sizes.min(0), sizes.max(0)))
+            cause = f"voxels range from {least} to {most} mm and are not resampled, so textures differ in scale."
+            key = "extract.spacing" if isinstance(plan.methods[image], Preset) else "resampledPixelSpacing"
+            yield Finding("doubt", "", place, cause, f"Set {key}.")
+
+
+def _odd_sizes(facts: pd.DataFrame) -> Iterator[Finding]:
+    ratios = facts["size"] / facts.groupby(["image", "region"])["size"].transform("median")
+    odd = facts.assign(ratio=ratios)[(ratios > _ODD_SIZE) | (ratios < 1 / _ODD_SIZE)]
+    for case, region, ratio in odd.drop_duplicates(["case", "region"])[["case", "region", "ratio"]].to_numpy():
+        cause = f"its size is {ratio:.3g} times the cohort's median."
+        yield Finding("doubt", case, f"region {region}", cause, "Look at the overlay and the voxel size.")
+
+
+def _shared_scans(inspections: Inspections, patients: Mapping[str, str]) -> Iterator[Finding]:
+    groups, atlases = scan_groups(inspections)
+    for cases in atlases:
+        cause = (
+            f"{len(cases):,} of {len(inspections):,} cases have the same image, like an atlas ({listing(cases, 3)})."
+        )
+        yield Finding("doubt", "", "images", cause, "Check the paths. These cases are not kept together in the splits.")
+    for cases in groups:
+        if len({patients.get(case, case) for case in cases}) > 1:
+            for case in cases:
+                cause = f"it shares a scan with case {listing(other for other in cases if other != case)}."
+                cure = "They stay on one side of every split. If one is a copy, list it in data.exclude."
+                yield Finding("doubt", case, "images", cause, cure)
+
+
+def _for(image: str, value: float, plan: Plan) -> str:
+    return f"{{{image or 'image'}: {value:g}}}" if len(plan.methods) > 1 else f"{value:g}"

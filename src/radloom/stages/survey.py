@@ -1,0 +1,44 @@
+"""The inspections of a cohort, laid out for the check's page."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+
+import pandas as pd
+
+from radloom.cohort.labels import joined_column
+from radloom.cohort.overlay import COLOURS
+from radloom.errors import InputError
+from radloom.evaluation.check_page import Survey
+from radloom.stages.inspection import Inspection
+from radloom.stages.review import region_facts
+from radloom.stages.scans import Scans
+from radloom.stages.sources import Sources
+
+
+def survey_of(scans: Scans, inspections: Mapping[str, Inspection]) -> Survey:
+    sites = _sites(scans.sources)
+    spacings = pd.DataFrame(
+        (
+            (case, image, *[*facts["spacing"], None][:3])
+            for case, found in inspections.items()
+            for image, facts in found.images.items()
+        ),
+        columns=["case", "image", "pixel", "other", "slice"],
+    ).astype({"pixel": float, "slice": float})
+    facts = region_facts(inspections).merge(spacings, on=["case", "image"])
+    regions = dict.fromkeys(pairing.region for pairing in scans.plan.pairings)
+    return Survey(
+        cases={case: found.overlays for case, found in inspections.items()},
+        sites=sites,
+        colours={region: COLOURS[number % len(COLOURS)] for number, region in enumerate(regions)},
+        facts=facts.assign(site=[sites.get(case, "") for case in facts["case"]]),
+    )
+
+
+def _sites(sources: Sources) -> dict[str, str]:
+    data = sources.data
+    with suppress(InputError):  # that is among the findings on the sheets
+        if data.site:
+            sites = joined_column(sources.sheets, data.id, data.site, "data.site")
+            return dict(zip(sources.sheet.ids(data.id), sites, strict=True))
+    return {}

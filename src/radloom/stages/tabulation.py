@@ -1,0 +1,48 @@
+"""From the cached outcomes of all cases to one table."""
+
+from collections.abc import Iterable
+
+import numpy as np
+import pandas as pd
+
+from radloom.cohort.manifest import Manifest
+from radloom.errors import InputError
+from radloom.features.sets import REGION_SIZE
+from radloom.stages.measure import Outcome
+from radloom.stages.progress import say
+
+Gap = tuple[str, str, str, str]  # case, region, image, reason
+
+
+def tabulate(manifest: Manifest, outcomes: Iterable[list[Outcome]]) -> tuple[pd.DataFrame, list[Gap]]:
+    """`outcomes` come case by case and go straight into arrays, since as dicts they take ten times the memory."""
+    gaps: list[Gap] = []
+    # For each pairing, a block for each list of names; 2-D and 3-D cases have different ones.
+    blocks: list[dict[tuple[str, ...], dict[int, np.ndarray]]] = [{} for _ in manifest.pairings]
+    for row, (case, of_case) in enumerate(zip(manifest.cases, outcomes, strict=True)):
+        for pairing, of_pairing, outcome in zip(manifest.pairings, blocks, of_case, strict=True):
+            if isinstance(outcome, str):
+                gaps.append((case.id, pairing.region, pairing.image_name, outcome))
+            else:
+                outcome.pop(REGION_SIZE, None)
+                of_pairing.setdefault(tuple(outcome), {})[row] = np.fromiter(outcome.values(), float)
+
+    # Sorted, so that the columns follow from the set of cases alone.
+    names = [list(dict.fromkeys(name for block in sorted(of_pairing) for name in block)) for of_pairing in blocks]
+    if (usual := next(filter(None, names), None)) is None:
+        case_id, region, _, reason = gaps[0] if gaps else ("", "", "", "no feature class applies to it")
+        raise InputError(f"No case has any features. Case {case_id}, region {region}: {reason}. Check data.regions.")
+    columns: list[str] = []
+    for pairing, own in zip(manifest.pairings, names, strict=True):
+        if not own:
+            say(f"Warning: no case has the region {pairing.region} on {pairing.image_name}; its columns are empty.")
+        columns += [manifest.prefix(pairing) + name for name in own or usual]
+
+    values, index = np.full((len(manifest.cases), len(columns)), np.nan), pd.Index(columns)
+    for pairing, of_pairing in zip(manifest.pairings, blocks, strict=True):
+        while of_pairing:
+            block, rows = of_pairing.popitem()
+            places = index.get_indexer([manifest.prefix(pairing) + name for name in block])
+            for row, found in rows.items():
+                values[row, places] = found
+    return pd.DataFrame(values, columns=index, copy=False), gaps
