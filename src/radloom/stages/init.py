@@ -1,6 +1,7 @@
 """init: makes a folder a study, with its parameters, its pipeline and its data under DVC."""
 
 import io
+import json
 import logging
 import os
 from collections.abc import Sequence
@@ -10,10 +11,9 @@ from typing import Any
 
 from ruamel.yaml import YAML
 
-from radloom.cohort.manifest import file_columns
-from radloom.cohort.sheets import read_sheet
 from radloom.errors import InputError
 from radloom.params import Data, Params, assign, load_params
+from radloom.stages.adoption import proposed_data, proposed_measuring
 from radloom.stages.files import Results, write_bytes
 from radloom.stages.git import git
 from radloom.stages.progress import say
@@ -21,12 +21,8 @@ from radloom.stages.sources import Sources
 from radloom.stages.stamps import STAMPS, write_stamps
 from radloom.stamp import shipped
 
-_SHEET_ENDINGS = (".csv", ".tsv", ".csv.gz", ".xlsx", ".parquet")
-_USUAL_NAMES = {
-    "id": ("id", "case", "case_id", "patient_id", "patient", "subject"),
-    "target": ("target", "diagnosis", "class", "outcome"),
-}
 _IGNORED = ("/results/", "/mlflow.db", "/mlruns/")
+_FOR_DVC = "For DVC, move the scans and sheets into data/, set data.root and the paths to match, and run init again."
 
 
 def init(folder: Path, assignments: Sequence[str], demo: bool, jobs: int) -> None:
@@ -41,6 +37,10 @@ def init(folder: Path, assignments: Sequence[str], demo: bool, jobs: int) -> Non
             raise InputError(f"{folder / 'results'} holds other files, and DVC would replace them. Move them first.")
         if not Path("params.yaml").exists():
             _write_params(assignments, demo)
+            if (data := load_params().data).root is None:
+                _tell_state(data)
+                say(f"Check {folder / 'params.yaml'}, then run there:  radloom run\n{_FOR_DVC}")
+                return
         elif assignments or demo:
             raise InputError(
                 f"{folder / 'params.yaml'} exists, and init leaves it alone. Edit it, or name a new folder."
@@ -58,15 +58,21 @@ def init(folder: Path, assignments: Sequence[str], demo: bool, jobs: int) -> Non
         write_stamps(Path())
         _ignore_outputs()
         _version(root)
-        try:
-            say(f"The study is set up, with {len(Sources(data).labels):,} cases.")
-        except InputError as error:
-            say(f"The study is set up, but cannot run yet. {error}")
+        _tell_state(data)
     say(f"Check the data section of {folder / 'params.yaml'}, then run there:  dvc repro")
 
 
+def _tell_state(data: Data) -> None:
+    try:
+        say(f"The study is set up, with {len(Sources(data).labels):,} cases.")
+    except InputError as error:
+        say(f"The study is set up, but cannot run yet. {error}")
+
+
 def _checked_root(data: Data) -> Path:
-    if data.root is None or Path.cwd().resolve() not in data.root.resolve().parents:
+    if data.root is None:
+        raise InputError(f"data.root is not set. {_FOR_DVC}")
+    if Path.cwd().resolve() not in data.root.resolve().parents:
         raise InputError("data.root must be a folder inside the study, such as `data`, and not a link to another.")
     if not data.sheet.parent.resolve().is_relative_to(data.root.resolve()):
         raise InputError(
@@ -78,34 +84,37 @@ def _checked_root(data: Data) -> Path:
 def _write_params(assignments: Sequence[str], demo: bool) -> None:
     yaml = YAML()  # keeps the template's comments
     values = yaml.load(shipped("params.yaml"))
+    given: dict[str, Any] = {}
+    assign(given, assignments)
+    chosen = Params.parse({key: given.get(key) for key in ("data", "extract")}, "--set")
     if not demo:
-        given: dict[str, Any] = {}
-        assign(given, assignments)
-        values["data"] = _proposed_data(
-            Params.parse({"data": given.get("data")}, "--set").data.model_dump(exclude_unset=True)
-        )
+        values["data"] = proposed_data(chosen.data.model_dump(exclude_unset=True))
         values["models"].pop("tuned")  # a search takes long on a large cohort, so users ask for it themselves
     assign(values, assignments)
-    _checked_root(Params.parse(values, "--set").data)
+    if not demo:
+        _propose_measuring(values, chosen)
+    if (data := Params.parse(values, "--set").data).root:
+        _checked_root(data)
     text = io.StringIO()
     yaml.dump(values, text)
     write_bytes(Path("params.yaml"), text.getvalue().encode())
 
 
-def _proposed_data(given: dict[str, Any]) -> dict[str, str]:
-    """The sheet in the data folder, and its id and class columns if they have usual names."""
-    root = given.get("root") or Path("data")
-    files = sorted([*root.glob("*"), *root.glob("*/manifest.*")])
-    sheets = [path for path in files if path.name.lower().endswith(_SHEET_ENDINGS)]
-    sheets = [path for path in sheets if path.name.lower().startswith("manifest.")] or sheets
-    path = given.get("manifest") or given.get("table") or (sheets[0] if len(sheets) == 1 else root / "manifest.csv")
-    proposal = {"root": root.as_posix(), "manifest": path.as_posix(), "id": "id", "target": "target"}
-    if path.is_file():
-        sheet = read_sheet(path, given.get("id"))
-        proposal |= {key: next(filter(None, map(sheet.find, names)), key) for key, names in _USUAL_NAMES.items()}
-        if not file_columns(sheet.cells, "mask") or len(sheet.cells.columns) > 100:
-            return {"table" if key == "manifest" else key: value for key, value in proposal.items()}
-    return proposal
+def _propose_measuring(values: dict[str, Any], chosen: Params) -> None:
+    """Whatever the user has set stands."""
+    if chosen.extract.settings:
+        return
+    regions, options = proposed_measuring(values["data"])
+    preset = chosen.extract.preset
+    if "raw" in (preset.values() if isinstance(preset, dict) else [preset]):
+        options = {}
+    proposals = {"data": {"regions": regions} if regions and not chosen.data.regions else {}}
+    proposals["extract"] = {key: value for key, value in options.items() if key not in chosen.extract.model_fields_set}
+    for section, proposed in proposals.items():
+        for key, value in proposed.items():
+            line = json.dumps(value, ensure_ascii=False)
+            values[section][key] = YAML().load(line)  # stays on one line
+            say(f"Proposed  {section}.{key}: {line}")
 
 
 def _ignore_outputs() -> None:
