@@ -13,7 +13,7 @@ from dicom_files import square, write_rtstruct, write_seg, write_series
 from pydicom.uid import generate_uid
 from synthetic import itk, lesion
 
-from radloom.cohort.discovery import find_layout
+from radloom.cohort.discovery import best_join, find_layout
 
 NUMBERS = (1, 2, 10, 11)
 
@@ -75,6 +75,12 @@ def test_visits_of_one_patient_are_told_from_folders_of_classes():
     assert visits.patients == {f"P{n}_v{visit}": f"P{n}" for n in (1, 2, 3) for visit in (1, 2)}
     classes = layout(["benign", "malignant", "normal"], range(8))
     assert (len(classes.rows), classes.patients) == (24, {})
+
+
+def test_only_ids_that_match_one_way_are_joined():
+    Path("sheet.csv").write_text("grade,id\n1,study_01\n1,P2\n2,3\n2,a_04\n1,b_04\n2,p-5\n")
+    join = best_join([Path("sheet.csv")], ["01", "sub-P2", "03", "04", "P_5", "1"], None)
+    assert (join.column, join.ids) == ("id", {"01": "study_01", "sub-P2": "P2", "P_5": "p-5"})
 
 
 def test_a_folder_per_patient_runs_as_proposed_and_the_rest_is_listed(radloom):

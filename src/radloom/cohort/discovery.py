@@ -1,6 +1,7 @@
 """From a folder as it was handed over to the rows of a manifest, under the ids of the user's spreadsheet."""
 
 import os
+from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -54,17 +55,20 @@ def best_join(sheets: Sequence[Path], cases: Sequence[str], id_column: str | Non
 
 
 def _matches(cases: Sequence[str], ids: list[str]) -> dict[str, str]:
-    """Ids that are spelt as a case is, or are its last words: 007 for sub-007, but neither 7 nor an id used twice."""
-
-    def key(text: str) -> tuple[str, ...]:
-        return tuple(words(text.casefold()))
-
-    if len(set(ids) - {""}) < 0.9 * sum(map(bool, ids)):  # a column of classes
+    """Cases and ids spelt alike, or else where one is the other's last words: 007 and sub-007, but not 7."""
+    known = set(ids) - {""}
+    if len(known) < 0.9 * sum(map(bool, ids)):  # a column of classes
         return {}
-    known, spelt = set(ids), {key(each): each for each in ids if key(each)}
-    claims: dict[str, list[str]] = {}
-    for case in cases:
-        endings = (spelt.get(key(case)[start:]) for start in range(len(key(case))))
-        if match := case if case in known else next(filter(None, endings), None):
-            claims.setdefault(match, []).append(case)
-    return {case: match for match, rivals in claims.items() for case in rivals if case == match or len(rivals) == 1}
+    exact = {case: case for case in cases if case in known}
+    cases_left, ids_left = set(cases) - known, known - exact.keys()
+    pairs = _ending_in(cases_left, ids_left) | {pair[::-1] for pair in _ending_in(ids_left, cases_left)}
+    of_case, of_id = Counter(case for case, _ in pairs), Counter(each for _, each in pairs)
+    return exact | {case: each for case, each in sorted(pairs) if of_case[case] == of_id[each] == 1}
+
+
+def _ending_in(names: set[str], endings: set[str]) -> set[tuple[str, str]]:
+    by_words: dict[tuple[str, ...], list[str]] = {}
+    for ending in endings:
+        by_words.setdefault(tuple(words(ending.casefold())), []).append(ending)
+    split = ((name, tuple(words(name.casefold()))) for name in names)
+    return {(name, each) for name, own in split for start in range(len(own)) for each in by_words.get(own[start:], ())}
