@@ -266,6 +266,23 @@ def test_pet_is_converted_to_suv(tags, factor):
 
 
 @pytest.mark.parametrize(
+    ("tags", "tag", "kind", "value", "factor"),
+    [
+        ({"Units": "CNTS"}, 0x70531000, "DS", "0.003", 3e-3),
+        ({"SeriesTime": "170000"}, 0x0009100D, "DT", "20200101100000.00", 4e-4),
+    ],
+)
+@pytest.mark.parametrize("typed", [True, False])
+def test_philips_and_ge_keep_what_suv_needs_in_private_tags(tags, tag, kind, value, factor, typed):
+    activity = pet(**tags)
+    for path in Path("pet").iterdir():
+        dataset = pydicom.dcmread(path)
+        dataset.add_new(tag, *((kind, value) if typed else ("UN", f"{value} ".encode())))
+        dataset.save_as(path)
+    np.testing.assert_allclose(read_scan(Path("pet"), suv=True).volume.array, activity * factor, rtol=1e-12)
+
+
+@pytest.mark.parametrize(
     ("tags", "message"),
     [
         ({"PatientWeight": None}, "no PatientWeight"),
