@@ -1,30 +1,39 @@
-"""The same case under two ids."""
+"""Finding one scan under several ids."""
 
-from collections.abc import Iterable, Sequence
+import hashlib
+from collections.abc import Iterable, Mapping
 
 import numpy as np
-import pandas as pd
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 
-_COMPARED, _ENOUGH = 200, 3  # columns
+from radloom.volume import Volume
 
 
-def same_rows(X: np.ndarray) -> list[list[int]]:
-    """Groups of rows that agree to six digits. Only finely graded columns count: in coarse ones, strangers agree."""
-    sample = X[:, np.linspace(0, X.shape[1] - 1, min(X.shape[1], _COMPARED)).astype(int)]
-    mantissas, exponents = np.frexp(sample)
-    table = pd.DataFrame(np.ldexp(np.round(mantissas * 2**20), exponents))
-    distinct = table.drop_duplicates()
-    graded = table.loc[:, distinct.nunique() > np.maximum(distinct.count() / 2, 5)]
-    hashes = pd.util.hash_pandas_object(table, index=False)[graded.count(axis=1) >= _ENOUGH]
-    repeated = hashes[hashes.duplicated(keep=False)]
-    return [rows.tolist() for rows in repeated.groupby(repeated, sort=False).groups.values()]
+def fingerprint(image: Volume) -> str:
+    """Of the voxels, whatever their format, type and storage order. A blank image has none."""
+    values = image.aligned_with(np.eye(image.array.ndim)).array.squeeze()
+    if np.ptp(image.sample()) == 0 and values.min() == values.max():
+        return ""
+    found = hashlib.sha256(repr(values.shape).encode())
+    for slab in np.array_split(values, values.size // 1_000_000 + 1):
+        found.update(np.add(slab, 0, dtype=np.float32, order="C").data)  # adding 0 turns -0 into 0
+    return found.hexdigest()[:32]
 
 
-def merge_patients(patients: pd.Series, groups: Iterable[Sequence[int]]) -> pd.Series:
-    """Patients who share a group of rows all take the name of the first."""
-    numbers, names = pd.factorize(patients)
-    links = np.array([(numbers[first], numbers[row]) for first, *rows in groups for row in rows], int).reshape(-1, 2)
-    _, merged = connected_components(coo_array((np.ones(len(links)), tuple(links.T)), (len(names),) * 2), False)
-    return patients.groupby(merged[numbers]).transform("first")
+def groups_sharing(fingerprints: Mapping[str, Iterable[str]]) -> tuple[list[list[str]], list[list[str]]]:
+    """The groups of cases that scans link, and apart from them the holders of each image that most cases share."""
+    holders: dict[str, list[str]] = {}
+    for case, prints in fingerprints.items():
+        for each in set(prints) - {""}:
+            holders.setdefault(each, []).append(case)
+    group_of: dict[str, set[str]] = {}
+    atlases = []
+    for cases in holders.values():
+        if len(cases) > max(len(fingerprints) / 2, 2):
+            atlases.append(cases)
+        elif len(cases) > 1:
+            merged = set(cases).union(*(group_of.get(case, ()) for case in cases))
+            group_of.update(dict.fromkeys(merged, merged))
+    groups: dict[int, list[str]] = {}
+    for case in filter(group_of.__contains__, fingerprints):
+        groups.setdefault(id(group_of[case]), []).append(case)
+    return list(groups.values()), atlases

@@ -10,7 +10,7 @@ import pyarrow.parquet
 from joblib import Parallel, delayed
 
 from radloom.cohort.clinical import code_levels
-from radloom.cohort.duplicates import merge_patients, same_rows
+from radloom.cohort.copies import merge_patients, same_rows
 from radloom.cohort.labels import positive_class
 from radloom.cohort.tables import find_blocks
 from radloom.errors import InputError, listing

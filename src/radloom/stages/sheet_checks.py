@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 
 from radloom.cohort.clinical import code_levels
-from radloom.cohort.duplicates import same_rows
+from radloom.cohort.copies import same_rows
 from radloom.cohort.labels import positive_class, spelling, unmatched_ids
 from radloom.errors import Finding, InputError, listing
 from radloom.evaluation.confounders import SITE_DECIDES, disguised_labels, site_auc
