@@ -3,23 +3,40 @@ vars:
   - code: src/radloom
 
 stages:
+  check:
+    cmd: radloom check
+    params: [data, extract, cv]
+    deps:
+      - ${data.root}
+      - ${code}/cohort
+      - ${code}/evaluation
+      - ${code}/features
+      - ${code}/stages/check.py
+      - ${code}/stages/scanning
+      - ${code}/stages/sheet_checks.py
+    outs:
+      - results/check.csv
+      - results/check.html
+
   extract:
     cmd: radloom extract
     params: [data, extract]
     deps:
       - ${data.root}
+      - results/check.csv
       - ${code}/cohort
       - ${code}/features
       - ${code}/extract_params.py
       - ${code}/params.py
       - ${code}/volume.py
       - ${code}/stages/extract.py
-      - ${code}/stages/measure.py
-      - ${code}/stages/scans.py
+      - ${code}/stages/repeats.py
+      - ${code}/stages/scanning
       - ${code}/stages/sources.py
     outs:
       - results/features.parquet
       - results/features.csv
+      - results/repeats.parquet
       - results/exclusions.csv
       - results/recurrence.json
       - results/extract.json
@@ -30,12 +47,13 @@ stages:
     deps:
       - ${data.root}
       - results/features.parquet
+      - results/repeats.parquet
       - results/extract.json
       - ${code}/cohort
       - ${code}/evaluation
       - ${code}/inference
-      - ${code}/models
       - ${code}/params.py
+      - ${code}/stages/fitting
       - ${code}/stages/preprocess.py
       - ${code}/stages/sources.py
       - ${code}/stages/study.py
@@ -50,8 +68,7 @@ stages:
       - ${code}/inference
       - ${code}/models
       - ${code}/model_params.py
-      - ${code}/stages/assembly.py
-      - ${code}/stages/encodings.py
+      - ${code}/stages/fitting
       - ${code}/stages/search.py
       - ${code}/stages/study.py
     outs:
@@ -72,9 +89,8 @@ stages:
         - ${code}/inference
         - ${code}/models
         - ${code}/model_params.py
-        - ${code}/stages/assembly.py
         - ${code}/stages/bundles.py
-        - ${code}/stages/outcomes.py
+        - ${code}/stages/fitting
         - ${code}/stages/study.py
         - ${code}/stages/train.py
       outs:
@@ -90,10 +106,12 @@ stages:
       - results/models
       - ${code}/evaluation
       - ${code}/stages/evaluate.py
+      - ${code}/stages/figures.py
     outs:
       - results/predictions.csv
       - results/report.html
       - results/figures
+      - results/tables
       - results/plots
       - results/evaluate.json
     metrics:

@@ -36,10 +36,10 @@ def extract_cases(job: str, cases: Output[Dataset]):
 
 
 @component
-def extract(job: str, shards: Input[List[Dataset]], features: Output[Dataset]):
+def extract(job: str, shards: Input[List[Dataset]], features: Output[Dataset], check: Output[HTML]):
     from radloom.kubeflow import steps
 
-    steps.extract(job, [shard.path for shard in shards], features.path)
+    steps.extract(job, [shard.path for shard in shards], features.path, check.path)
 
 
 @component

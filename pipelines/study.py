@@ -45,7 +45,7 @@ def study(request: str) -> None:
     jobs = with_cohort(step(stages.plan(request=request))).set_caching_options(False).outputs
     with each(jobs["case_shards"]) as job:
         cases = with_cohort(step(stages.extract_cases(job=job))).output
-    features = with_cohort(step(stages.extract(job=jobs["extract"], shards=dsl.Collected(cases)))).output
+    features = with_cohort(step(stages.extract(job=jobs["extract"], shards=dsl.Collected(cases)))).outputs["features"]
     splits = with_cohort(step(stages.preprocess(job=jobs["preprocess"], features=features))).output
 
     training = step(stages.plan_training(job=jobs["models"], study=splits)).outputs

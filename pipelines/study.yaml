@@ -59,6 +59,10 @@ components:
           parameterType: STRING
     outputDefinitions:
       artifacts:
+        check:
+          artifactType:
+            schemaTitle: system.HTML
+            schemaVersion: 0.0.1
         features:
           artifactType:
             schemaTitle: system.Dataset
@@ -531,9 +535,9 @@ deploymentSpec:
 
           '
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
-          \ *\n\ndef extract(job: str, shards: Input[List[Dataset]], features: Output[Dataset]):\n\
-          \    from radloom.kubeflow import steps\n\n    steps.extract(job, [shard.path\
-          \ for shard in shards], features.path)\n\n"
+          \ *\n\ndef extract(job: str, shards: Input[List[Dataset]], features: Output[Dataset],\
+          \ check: Output[HTML]):\n    from radloom.kubeflow import steps\n\n    steps.extract(job,\
+          \ [shard.path for shard in shards], features.path, check.path)\n\n"
         image: radloom:cpu
         resources:
           cpuLimit: 4.0

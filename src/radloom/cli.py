@@ -14,6 +14,7 @@ from radloom.stages.shards import Shard
 
 _STAGES = {
     "run": "do all the stages, in one process",
+    "check": "find every fault of the cohort, and draw each case",
     "extract": "measure every case, or read a ready feature table",
     "preprocess": "join the labels, fix the folds, fit imputation and scaling in each",
     "search": "train each fold's autoencoders, for all latent sizes",
@@ -178,6 +179,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return options.action(options) or 0
     except (InputError, OSError) as error:
         print(f"\n{error}", file=sys.stderr)
+        return 2
+    except MemoryError:
+        print("\nThere is not enough memory. Finished work is cached; run again with fewer --jobs.", file=sys.stderr)
         return 2
     except KeyboardInterrupt:
         return 130

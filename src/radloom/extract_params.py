@@ -55,6 +55,7 @@ class Extract(Schema):
     mask_channel: NonNegativeInt | None = None
     mask_threshold: PositiveFloat | None = None
     largest_piece: bool = False
+    perturbations: int = Field(0, ge=0, le=20)
 
     @model_validator(mode="after")
     def _options_apply(self) -> Self:

@@ -27,5 +27,9 @@ def shipped(name: str) -> str:
 def code_stamp(part: str) -> str:
     """Of a module or a subpackage, named by its path in the package."""
     path = PACKAGE / part
-    files = sorted([*path.rglob("*.py"), *path.rglob("*.html")]) if path.is_dir() else [path]
+    files = (
+        sorted(file for file in path.rglob("*.*") if file.suffix in (".py", ".html", ".jinja"))
+        if path.is_dir()
+        else [path]
+    )
     return digest([file.read_text("utf-8") if file.exists() else None for file in files])

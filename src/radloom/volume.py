@@ -69,7 +69,7 @@ class Volume:
         """Of a 3-D volume: the axis of length one, or else that whose spacing stands out, or else the first."""
         if 1 in self.array.shape:
             return self.array.shape.index(1)
-        return int(np.abs(np.log(self.spacing / np.median(self.spacing))).round(2).argmax())
+        return odd_axis(self.spacing)
 
     def voxel_size(self) -> list[float]:
         """The pixel's shorter and longer side and, if there are several slices, their distance."""
@@ -85,6 +85,11 @@ class Volume:
 
         size = self.array.shape[: len(self.spacing)]
         return f"{joined(size, ' x ')} voxels of {joined(self.spacing, ' x ')} mm from ({joined(self.origin, ', ')})"
+
+
+def odd_axis(spacing: np.ndarray) -> int:
+    """The one whose spacing stands out, or else the first. Slices are thicker than pixels, or in PET often thinner."""
+    return int(np.abs(np.log(spacing / np.median(spacing))).round(2).argmax())
 
 
 def bounding_box(inside: np.ndarray) -> Box | None:

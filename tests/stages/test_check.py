@@ -14,7 +14,7 @@ from PIL import Image
 from synthetic import QUICK, itk, lesion, table, write_cohort, write_table
 
 from radloom.errors import Finding
-from radloom.stages.scans import Scans
+from radloom.stages.scanning.scans import Scans
 from radloom.stages.shards import Shard
 from radloom.stages.sources import Sources
 

@@ -34,7 +34,7 @@ def test_an_external_set_is_scored_by_the_bundle(radloom):
     radloom("run", **write_table(frame), **SITES, **design, **QUICK, models=models)
     east = frame[frame["clinic"] == "east"]
     assert not pd.read_csv("results/predictions.csv")["id"].isin(east["id"]).any()
-    external = pd.read_csv("results/external_predictions.csv")
+    external = pd.read_csv("results/tables/external_predictions.csv")
     assert metrics()["logistic"]["external"]["auc"] == pytest.approx(
         roc_auc_score(east["target"] == "A", external["p_A"])
     )

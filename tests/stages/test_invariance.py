@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from oracle import differences
 from synthetic import itk, lesion
 
-from radloom.stages.scans import Scans
+from radloom.stages.scanning.scans import Scans
 from radloom.stages.sources import Sources
 from radloom.volume import bounding_box
 

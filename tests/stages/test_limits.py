@@ -19,7 +19,7 @@ from cases import features, parameters, write_manifest
 from dicom_files import write_series
 from synthetic import itk, lesion, write_cohort
 
-from radloom.stages.scans import Scans
+from radloom.stages.scanning.scans import Scans
 from radloom.stages.sources import Sources
 
 SCAN, LABELS = lesion(0)

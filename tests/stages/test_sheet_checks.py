@@ -73,7 +73,7 @@ def test_a_row_under_two_ids_stays_on_one_side(radloom):
 
     marked = write_table(frame.assign(part=["train"] * 50 + ["test"] * 20))
     assert "other side of the split: a, b" in radloom("run", "--model=logistic", **marked, data__split="part", **QUICK)
-    assert len(pd.read_csv("results/external_predictions.csv")) == 10
+    assert len(pd.read_csv("results/tables/external_predictions.csv")) == 10
 
 
 def test_strangers_who_agree_in_coarse_columns_are_no_copies(radloom):

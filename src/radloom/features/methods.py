@@ -9,7 +9,7 @@ import numpy as np
 
 from radloom.features.names import DEFAULT_CLASSES
 from radloom.features.standardise import StandardImage
-from radloom.volume import Volume
+from radloom.volume import Volume, odd_axis
 
 BINNING: dict[str, dict[str, float]] = {"mri": {"binCount": 32}, "ct": {"binWidth": 25}, "pet": {"binWidth": 0.25}}
 
@@ -87,7 +87,7 @@ class Preset:
         """The PyRadiomics parameters for a standardised image of this spacing."""
         setting: dict[str, Any] = {"binWidth": self.bin_width} if self.bin_width else dict(BINNING[self.modality])
         setting["minimumROISize"] = 2  # two voxels that touch at a corner span two axes, and still have no texture
-        across = int(np.round(spacing, 3).argmax())
+        across = odd_axis(spacing)
         if self.spacing:
             wanted = [self.spacing] * len(spacing) if isinstance(self.spacing, float | int) else list(self.spacing)
             if self.in_plane and len(wanted) == len(spacing) == 3:  # the last value is for the slices, however they lie

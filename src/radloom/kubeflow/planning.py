@@ -7,30 +7,40 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
+from radloom.errors import InputError
 from radloom.kubeflow.cohort import RemoteSources, opened
 from radloom.kubeflow.job import Job, working
+from radloom.stages.findings import describe
 from radloom.stages.progress import say
+from radloom.stages.repeats import second_manifest
 from radloom.stages.shards import Shard
-from radloom.stamp import PACKAGE, digest, file_digest
+from radloom.stages.sheet_checks import sheet_findings
+from radloom.stamp import code_stamp, digest, file_digest
 
 
 def plan(request: str) -> dict[str, Any]:
-    """Finds the faults of the labels, and the digest of the data."""
+    """Finds the faults of the sheets, and the digest of the data."""
     with working(request) as (job, stages), opened(job.cohort, stages.params.data) as sources:
         params, cohort = stages.params, job.cohort
+        if faults := [finding for finding in sheet_findings(sources, params.cv) if finding.level == "fault"]:
+            raise InputError(describe(faults))
         if isinstance(sources, RemoteSources):
             cohort = cohort | {"revision": sources.data_revision()}
-        code = digest([file_digest(file) for file in sorted(PACKAGE.rglob("*.*")) if file.suffix in (".py", ".html")])
-        stamps = []
+        code, stamps = code_stamp(""), []
+        sheets = [file_digest(sheet.path) for sheet in sources.sheets]
+        if params.data.second_reader:
+            sheets.append(file_digest(sources.read(params.data.second_reader).path))
         if params.data.manifest:
-            from radloom.stages.scans import Scans
+            from radloom.stages.scanning.scans import Scans
 
             scans = Scans(sources, params.extract, stages.results.cache)
             count = min(params.kubeflow.case_shards, len(scans.manifest.cases))
             for number in range(1, count + 1):  # a revision fixes the files; on a volume they must be read
                 files = None if "revision" in cohort else scans.contents(stages.jobs, Shard(number, count))
                 stamps.append(digest(code, scans.recipe, files))
-        sheets = [file_digest(sheet.path) for sheet in sources.sheets]
+            if params.data.second_reader and "revision" not in cohort:
+                second = Scans(sources, params.extract, stages.results.cache, second_manifest(sources))
+                sheets.append(digest(second.contents(stages.jobs)))
         say(f"{len(sources.labels):,} cases, in {max(len(stamps), 1)} shards.")
 
     reading = Job(job.params, cohort)
@@ -41,7 +51,7 @@ def plan(request: str) -> dict[str, Any]:
     sharding = {"kubeflow": {"split_shards": params.kubeflow.split_shards}}
     return {
         "case_shards": _texts(case_shards),
-        "extract": reading.narrowed("data", "extract", stamp=digest(code, stamps, sheets[0])).text(),
+        "extract": reading.narrowed("data", "extract", "cv", stamp=digest(code, stamps, sheets)).text(),
         "preprocess": reading.narrowed("data", "cv", "prepare", stamp=digest(code, sheets)).text(),
         "models": Job(job.params | sharding, stamp=code).narrowed("search", "models", "device", "kubeflow").text(),
         "register": job.narrowed("tracking").text(),
@@ -50,8 +60,8 @@ def plan(request: str) -> dict[str, Any]:
 
 def plan_training(text: str, inputs: Sequence[str]) -> dict[str, Any]:
     """Finds the faults of the models, and sorts them by whether they need a GPU."""
-    from radloom.stages.assembly import uses_networks
-    from radloom.stages.batches import cpu_batches
+    from radloom.stages.fitting.assembly import uses_networks
+    from radloom.stages.fitting.batches import cpu_batches
     from radloom.stages.study import Study
 
     with working(text, inputs) as (job, stages):

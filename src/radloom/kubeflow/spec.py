@@ -7,7 +7,7 @@ import yaml
 
 from radloom.cluster_params import Gpu, Kubeflow
 from radloom.kubeflow.request import Request
-from radloom.stages.assembly import uses_networks, uses_search
+from radloom.stages.fitting.assembly import uses_networks, uses_search
 from radloom.stamp import shipped
 
 

@@ -21,15 +21,15 @@ def extract_cases(text: str, output: str) -> None:
         hand_on(stages.results, output, stages.results.cache)
 
 
-def extract(text: str, inputs: Sequence[str], output: str) -> None:
-    from radloom.stages.extract import extract
-
-    with working(text, inputs) as (job, stages), opened(job.cohort, stages.params.data) as sources:
+def extract(text: str, inputs: Sequence[str], output: str, page: str) -> None:
+    with working(text, inputs) as (job, stages), opened(job.cohort, stages.params.data) as stages.sources:
         results = stages.results
         measured: dict[str, str] = {}
         for shard in results.cache.glob("shard*.json"):
             measured |= json.loads(shard.read_bytes())
-        extract(sources, stages.params.extract, results, stages.jobs, measured)
+        stages.check(measured)
+        stages.extract(measured)
+        _copy_file(results.check_page, Path(page))
         hand_on(results, output, *results.folder.glob("[!.]*.*"))
 
 
@@ -60,8 +60,7 @@ def evaluate(text: str, inputs: Sequence[str], output: str, report: str) -> tupl
     with working(text, inputs) as (_, stages):
         stages.evaluate()
         results = stages.results
-        Path(report).parent.mkdir(parents=True, exist_ok=True)
-        shutil.copyfile(results.report, report)
+        _copy_file(results.report, Path(report))
         aucs = {name: metrics["auc"] for name, metrics in json.loads(results.metrics.read_bytes()).items()}
         curve = pd.read_csv(results.roc_points(max(aucs, key=aucs.__getitem__)))
         hand_on(results, output, *results.folder.glob("[!.]*"))
@@ -82,5 +81,9 @@ def register(text: str, inputs: Sequence[str]) -> str:
 
 def _copy(source: Path, target: Path) -> None:
     for file in filter(Path.is_file, source.rglob("[!.]*")):
-        with replacing(target / file.relative_to(source)) as temporary:
-            shutil.copyfile(file, temporary)
+        _copy_file(file, target / file.relative_to(source))
+
+
+def _copy_file(source: Path, target: Path) -> None:
+    with replacing(target) as temporary:
+        shutil.copyfile(source, temporary)

@@ -14,7 +14,7 @@ from radloom.inference.training_range import TrainingRange
 from radloom.stages.files import write_bytes
 
 if TYPE_CHECKING:
-    from radloom.stages.view import View
+    from radloom.stages.fitting.view import View
 
 _LIBRARIES = ("radloom", "numpy", "scipy", "scikit-learn", "torch", "simpleitk", "numba", "pywavelets")
 

@@ -28,8 +28,8 @@ def check(
     findings, survey = list(of_sheets), None
     sheet_faults = [finding for finding in findings if finding.level == "fault"]
     if data.manifest:
-        from radloom.stages.scans import Scans  # a table should not wait for ITK and Numba
-        from radloom.stages.survey import survey_of
+        from radloom.stages.scanning.scans import Scans  # a table should not wait for ITK and Numba
+        from radloom.stages.scanning.survey import survey_of
 
         try:
             scans = Scans(sources, params, results.cache)

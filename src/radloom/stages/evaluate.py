@@ -16,9 +16,9 @@ from radloom.evaluation.model_result import ModelResult
 from radloom.evaluation.report import render_report
 from radloom.stages.figures import model_figures, paper_figures, study_figures
 from radloom.stages.files import Results, read_record, write_bytes, write_csv, write_json
+from radloom.stages.fitting.view import View
 from radloom.stages.progress import say
 from radloom.stages.study import Study
-from radloom.stages.view import View
 
 
 def evaluate(names: Collection[str], results: Results) -> None:

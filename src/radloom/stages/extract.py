@@ -17,12 +17,12 @@ from radloom.stamp import digest, file_digest
 
 
 def extract_shard(sources: Sources, params: Extract, results: Results, jobs: int, shard: Shard) -> dict[str, str]:
-    """Gives the digest of each case's files."""
+    """Gives the digest of each case's files. A case's faults wait in the cache, for one message on all shards."""
     if not sources.data.manifest:
         return {}
-    from radloom.stages.scans import Scans
+    from radloom.stages.scanning.scans import Scans
 
-    return Scans(sources, params, results.cache).measure(jobs, shard)
+    return Scans(sources, params, results.cache).examine(jobs, shard)
 
 
 def extract(
@@ -35,14 +35,17 @@ def extract(
     repeats: list[pd.DataFrame] = []
     same_scans: list[list[str]] = []
     if data.manifest:
-        from radloom.stages.scans import Scans  # a table should not wait for ITK and Numba
+        from radloom.stages.scanning.scans import Scans  # a table should not wait for ITK and Numba
 
         scans = Scans(sources, params, results.cache)
         contents = measured or scans.measure(jobs)
         (features, gaps), plots, extraction = scans.tabulate(contents), scans.recurrence_plots(contents), scans.recipe
         file_digests = [contents[case] for case in ids]
+        same_scans, repeats = scans.same_scans(contents), [each.set_axis(ids) for each in scans.perturbed(contents)]
         if data.second_reader:
-            second = Scans(sources, params, results.cache, second_manifest(sources))
+            second = Scans(
+                sources, params.model_copy(update={"perturbations": 0}), results.cache, second_manifest(sources)
+            )
             repeats.append(
                 second.tabulate(second.measure(jobs))[0].set_axis([case.id for case in second.manifest.cases])
             )
@@ -67,7 +70,8 @@ def extract(
         "features_digest": file_digest(results.features),
     }
     write_json(
-        results.extract_record, {"layout": LAYOUT} | digests | {"extraction": extraction, "same_scans": same_scans}
+        results.extract_record,
+        {"layout": LAYOUT} | digests | {"extraction": extraction, "same_scans": same_scans, "repeats": len(repeats)},
     )
     missing = f"; {np.isnan(features.to_numpy()).mean():.1%} missing" if features.isna().any(axis=None) else ""
     say(f"{len(ids):,} cases x {features.shape[1]:,} features{missing}: {results.features}")

@@ -47,7 +47,7 @@ class Results:
 
         self.metrics = folder / "metrics.json"
         self.predictions = folder / "predictions.csv"
-        self.external_predictions = folder / "external_predictions.csv"
+        self.external_predictions = folder / "tables" / "external_predictions.csv"
         self.report = folder / "report.html"
         self.evaluate_record = folder / "evaluate.json"
 

@@ -21,7 +21,7 @@ from radloom.stages.sources import Sources
 from radloom.stages.stamps import STAMPS, write_stamps
 from radloom.stamp import shipped
 
-_IGNORED = ("/results/", "/mlflow.db", "/mlruns/")
+_IGNORED = ("/results/", "/mlflow.db", "/mlruns/", "/unmatched.csv")
 _FOR_DVC = "For DVC, move the scans and sheets into data/, set data.root and the paths to match, and run init again."
 
 

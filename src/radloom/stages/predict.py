@@ -132,7 +132,7 @@ def _from_table(sheet: Sheet, features: list[str], bundle: Bundle) -> pd.DataFra
 
 
 def _from_images(sources: Sources, bundle: Bundle, cache: Path, jobs: int) -> pd.DataFrame:
-    from radloom.stages.scans import Scans
+    from radloom.stages.scanning.scans import Scans
 
     assert bundle.extraction is not None
     sheet, wanted = sources.sheet, [sources.sheet.column(sources.data.id, "data.id")]
@@ -147,7 +147,7 @@ def _from_images(sources: Sources, bundle: Bundle, cache: Path, jobs: int) -> pd
     named, given = bundle.extraction["regions"] or {}, sources.data.regions or {}
     if given.keys() != named.keys() and (len(given) > 1 or len(named) > 1 or len(wanted) > 3):  # else names are bare
         raise InputError(f"data.regions must name the model's regions, which are: {listing(named) or 'none'}.")
-    params = Extract.parse(bundle.extraction["extract"], "The bundle's extraction settings")
+    params = Extract.parse(bundle.extraction["extract"] | {"perturbations": 0}, "The bundle's extraction settings")
     scans = Scans(sources, params, cache, replace(sheet, cells=sheet.cells.of_columns(wanted)))
     return scans.tabulate(scans.measure(jobs))[0]
 

@@ -19,10 +19,10 @@ from radloom.evaluation.folds import design_folds
 from radloom.inference.categories import as_matrix
 from radloom.params import CrossValidation, Prepare
 from radloom.stages.files import LAYOUT, Results, read_record
+from radloom.stages.fitting.view import View, check_prepare
 from radloom.stages.progress import say
 from radloom.stages.sources import Sources
 from radloom.stages.study import Split, Study
-from radloom.stages.view import View, check_prepare
 from radloom.stamp import digest, file_digest
 
 
@@ -42,7 +42,9 @@ def preprocess(sources: Sources, cv: CrossValidation, prepare: Prepare, results:
         blocks["clinical"] = [*blocks.get("clinical", ()), *range(len(names), X.shape[1])]
     columns = names + coding.columns
     folds = design_folds(cases, cv.folds, cv.repeats, cv.seed, by_site=cv.hold_out == "sites")
-    repeats = _read_repeats(results, cases["id"], names)
+    repeats = (
+        _read_repeats(results, cases["id"], names) if extraction["repeats"] else np.empty((0, len(cases), len(names)))
+    )
 
     data_digest = digest(extraction["data_digest"], cases.to_dict("list"))
     content = [hashlib.sha256(np.ascontiguousarray(array).data).hexdigest() for array in (X, repeats)]
@@ -92,7 +94,7 @@ def _read_repeats(results: Results, ids: pd.Series, names: list[str]) -> np.ndar
     """[further rater, case, feature]"""
     table = pd.read_parquet(results.repeats)
     raters = [part.droplevel(0).reindex(index=ids, columns=names) for _, part in table.groupby(level=0)]
-    return np.array(raters, float).reshape(len(raters), len(ids), len(names))
+    return np.array(raters, float)
 
 
 def _usable_cases(

@@ -1,6 +1,6 @@
 """The stages on one set of parameters, one by one or all in order. Each imports its code when it is called."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -27,21 +27,20 @@ class Stages:
 
         return Sources(self.params.data)
 
-    def check(self) -> None:
-        from radloom.errors import InputError
+    def check(self, measured: Mapping[str, str] | None = None) -> None:
+        from radloom.stages.check import check
         from radloom.stages.sheet_checks import sheet_findings
 
-        for f in sheet_findings(self.sources, self.params.cv):
-            if f.level == "fault":
-                raise InputError(f.cause)
+        of_sheets = sheet_findings(self.sources, self.params.cv)
+        check(self.sources, self.params.extract, self.results, self.jobs, of_sheets, measured)
 
-    def extract(self) -> None:
+    def extract(self, measured: Mapping[str, str] | None = None) -> None:
         from radloom.stages.extract import extract, extract_shard
 
         if self.shard:
             extract_shard(self.sources, self.params.extract, self.results, self.jobs, self.shard)
         else:
-            extract(self.sources, self.params.extract, self.results, self.jobs)
+            extract(self.sources, self.params.extract, self.results, self.jobs, measured)
 
     def preprocess(self) -> None:
         from radloom.stages.preprocess import preprocess
@@ -85,14 +84,14 @@ class Stages:
 
     def check_models(self) -> None:
         """A fault in the last model should not wait for the others."""
-        from radloom.stages.assembly import Assembly
+        from radloom.stages.fitting.assembly import Assembly
 
         for name, model in self.models.items():
             Assembly(name, model, self.params.search, read_record(self.results.preprocess_record, "preprocess"))
 
     @property
     def needs_search(self) -> bool:
-        from radloom.stages.assembly import uses_search
+        from radloom.stages.fitting.assembly import uses_search
 
         search = self.params.search
         return bool(search.scatter) or any(uses_search(model, search) for model in self.models.values())

@@ -9,13 +9,13 @@ from joblib import Parallel, delayed
 from radloom.cohort.tables import matching_columns
 from radloom.model_params import Autoencoder, Search
 from radloom.models.base import fit_many
-from radloom.stages.assembly import autoencoder_for
-from radloom.stages.batches import work_in_batches
-from radloom.stages.encodings import has_encoding, load_encoding, save_encoding, search_key
 from radloom.stages.files import Results, write_csv, write_json, write_parquet
+from radloom.stages.fitting.assembly import autoencoder_for
+from radloom.stages.fitting.batches import work_in_batches
+from radloom.stages.fitting.encodings import has_encoding, load_encoding, save_encoding, search_key
+from radloom.stages.fitting.view import View
 from radloom.stages.shards import Shard
 from radloom.stages.study import Split, Study
-from radloom.stages.view import View
 
 
 def search(params: Search, device: str, results: Results, jobs: int, shard: Shard | None = None) -> None:

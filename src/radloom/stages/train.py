@@ -18,24 +18,20 @@ from radloom.inference.bundle import DESCRIPTION, decide
 from radloom.inference.storage import pack, unpack
 from radloom.model_params import Model, Search
 from radloom.models.base import Dataset, fit_many
-from radloom.stages.assembly import Assembly, uses_networks, uses_search
-from radloom.stages.batches import work_in_batches
 from radloom.stages.bundles import new_bundle, release, save_bundle
-from radloom.stages.encodings import has_encoding, load_encoding, search_key
 from radloom.stages.files import Results, write_bytes, write_csv, write_json, write_parquet
-from radloom.stages.importance import importance_of
-from radloom.stages.outcomes import outcome_of
+from radloom.stages.fitting.assembly import Assembly, uses_networks, uses_search
+from radloom.stages.fitting.batches import work_in_batches
+from radloom.stages.fitting.encodings import has_encoding, load_encoding, search_key
+from radloom.stages.fitting.importance import importance_of
+from radloom.stages.fitting.outcomes import outcome_of
+from radloom.stages.fitting.view import View
 from radloom.stages.progress import say
 from radloom.stages.shards import Shard
 from radloom.stages.study import FINAL, Split, Study
-from radloom.stages.view import View
 from radloom.stamp import code_stamp, digest, file_digest
 
-_CODE = (
-    "models",
-    "inference",
-    *(f"stages/{name}.py" for name in ("assembly", "importance", "outcomes", "study", "train", "view")),
-)
+_CODE = ("models", "inference", "stages/fitting", "stages/study.py", "stages/train.py")
 _LIBRARIES = ("numpy", "optuna", "scikit-learn", "torch")
 _SLOW_IN_PYTHON = ("auto", "forest", "siamese")
 

@@ -25,7 +25,7 @@ from radloom.models.siamese import PAPER_RECIPE, SiameseClassifier
 from radloom.models.svm import SVMClassifier
 from radloom.models.tuning import Tuning
 from radloom.models.two_stage import TwoStageClassifier
-from radloom.stages.view import check_prepare
+from radloom.stages.fitting.view import check_prepare
 
 _CLASSIFIERS: dict[str, type[Classifier]] = {
     "logistic": LogisticClassifier,

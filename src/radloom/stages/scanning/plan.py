@@ -26,7 +26,7 @@ ENGINES: dict[str, type[Engine[dict[str, float]]]] = {"native": NativeEngine, "p
 _READERS = "case duplicates images masks nifti overlay pieces placement rasters regions scan"
 _CODE = (
     *(f"cohort/{name}.py" for name in _READERS.split()),
-    *("cohort/dicom", "features", "stages/inspection.py", "stages/measure.py", "volume.py"),
+    *("cohort/dicom", "features", "stages/scanning/inspection.py", "stages/scanning/measure.py", "volume.py"),
 )
 
 
@@ -40,12 +40,13 @@ class Plan:
     engine: str
     sets: tuple[str, ...]
     recurrence: RecurrenceOptions
+    perturbations: int
 
     @property
     def is_cheap(self) -> bool:
         """Whether measuring a case takes about as long as reading it."""
         filters = "aerts" in self.sets or any(map(_resamples_or_filters, self.methods.values()))
-        return self.engine == "native" and not filters
+        return self.engine == "native" and not filters and not self.perturbations
 
     def new_engine(self) -> SetsEngine:
         return SetsEngine(ENGINES[self.engine](), self.sets, self.recurrence)
@@ -85,7 +86,7 @@ def make_plan(sheet: Sheet, data: Data, params: Extract, file: ParameterFile | N
     # Neither the order of the sets nor the options of one that is off may empty the cache.
     sets = tuple(name for name in SETS if name in params.sets)
     recurrence = RecurrenceOptions(**params.rqa.model_dump()) if "rqa" in sets else RecurrenceOptions()
-    plan = Plan(manifest.pairings, methods, readings, params.engine, sets, recurrence)
+    plan = Plan(manifest.pairings, methods, readings, params.engine, sets, recurrence, params.perturbations)
     for method in methods.values():
         method.check(plan.new_engine())
     return manifest, plan

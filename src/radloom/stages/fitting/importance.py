@@ -9,7 +9,7 @@ import numpy as np
 from radloom.inference.preparation import Preparation
 from radloom.inference.steps import Form
 from radloom.models.importance import correlated_groups, losses_from_shuffling
-from radloom.stages.view import View
+from radloom.stages.fitting.view import View
 
 _FAMILY = re.compile(
     r"(?<![a-z])(shape|morphological|firstorder|intensity|histogram|glcm|glrlm|glszm|gldm|ngldm|ngtdm|rqa)",

@@ -16,7 +16,7 @@ from radloom.stamp import code_stamp, digest
 
 
 def search_key(study: Study, search: Search) -> str:
-    code = [code_stamp(part) for part in ("models", "inference")]
+    code = [code_stamp(part) for part in ("models", "inference", "stages/fitting/view.py")]
     return digest(study.record["digest"], search.model_dump(exclude={"scatter"}), code)
 
 

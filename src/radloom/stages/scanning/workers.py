@@ -8,9 +8,9 @@ from joblib import Parallel, delayed, parallel_config
 
 from radloom.cohort.manifest import Case
 from radloom.errors import InputError, listing
-from radloom.stages.measure import Entry, examine
-from radloom.stages.plan import Plan
 from radloom.stages.progress import progress_bar
+from radloom.stages.scanning.measure import Entry, examine
+from radloom.stages.scanning.plan import Plan
 
 
 def examine_all(work: Mapping[Entry, Case], plan: Plan, measuring: bool, jobs: int) -> None:

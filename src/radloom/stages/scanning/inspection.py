@@ -14,7 +14,7 @@ from radloom.cohort.scan import Remark, Scan
 from radloom.errors import InputError
 from radloom.features.grey_levels import LevelCounter
 from radloom.features.methods import Method, Preset
-from radloom.stages.plan import Plan
+from radloom.stages.scanning.plan import Plan
 from radloom.volume import Volume, bounding_box, box_size
 
 _MAX_SUV = 200  # as a region's median; in Bq/ml it would be in the thousands

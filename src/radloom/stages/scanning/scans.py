@@ -14,15 +14,15 @@ from radloom.errors import Finding, InputError
 from radloom.extract_params import Extract
 from radloom.features.sets import REGION_SIZE
 from radloom.stages.findings import describe, describe_faults
-from radloom.stages.inspection import Inspection
-from radloom.stages.measure import Entry, Outcome, recurrence_series
-from radloom.stages.plan import make_plan, parameter_file
 from radloom.stages.progress import say
-from radloom.stages.review import review, scan_groups
+from radloom.stages.scanning.inspection import Inspection
+from radloom.stages.scanning.measure import Entry, Outcome, recurrence_series
+from radloom.stages.scanning.plan import make_plan, parameter_file
+from radloom.stages.scanning.review import review, scan_groups
+from radloom.stages.scanning.tabulation import Gap, tabulate
+from radloom.stages.scanning.workers import examine_all
 from radloom.stages.shards import Shard
 from radloom.stages.sources import Sources
-from radloom.stages.tabulation import Gap, tabulate
-from radloom.stages.workers import examine_all
 from radloom.stamp import digest, file_digest
 
 T = TypeVar("T")
@@ -80,6 +80,13 @@ class Scans:
             say(describe(findings))
         return tabulate(self.manifest, (self._outcomes(contents[case.id]) for case in self.manifest.cases))
 
+    def perturbed(self, contents: Mapping[str, str]) -> list[pd.DataFrame]:
+        """The features under each perturbation of the masks."""
+        return [
+            tabulate(self.manifest, (self._outcomes(contents[case.id], number) for case in self.manifest.cases))[0]
+            for number in range(1, self.plan.perturbations + 1)
+        ]
+
     def inspections(self, contents: Mapping[str, str], *, overlays: bool = False) -> dict[str, Inspection]:
         found = ((case.id, _present(self._entry(contents[case.id]).inspection())) for case in self._cases(contents))
         return {case: each if overlays else each._replace(overlays={}) for case, each in found}
@@ -119,8 +126,8 @@ class Scans:
     def _entry(self, content: str) -> Entry:
         return Entry(self.cache / digest(self._stamp, content))
 
-    def _outcomes(self, content: str) -> list[Outcome]:
-        return _present(self._entry(content).outcomes())
+    def _outcomes(self, content: str, perturbation: int = 0) -> list[Outcome]:
+        return _present(self._entry(content).outcomes(perturbation))
 
     def _is_done(self, content: str, measuring: bool) -> bool:
         """A fault may have been the machine's, so such a case is always tried again."""

@@ -8,8 +8,8 @@ import pandas as pd
 from radloom.cohort.manifest import Manifest
 from radloom.errors import InputError
 from radloom.features.sets import REGION_SIZE
-from radloom.stages.measure import Outcome
 from radloom.stages.progress import say
+from radloom.stages.scanning.measure import Outcome
 
 Gap = tuple[str, str, str, str]  # case, region, image, reason
 

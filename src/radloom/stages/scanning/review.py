@@ -11,8 +11,8 @@ from radloom.cohort.scan import UNEVEN_SPACING
 from radloom.errors import Finding, listing, suggestion
 from radloom.features.grey_levels import binning_of, uses_levels
 from radloom.features.methods import Preset
-from radloom.stages.inspection import Inspection, RegionFacts
-from radloom.stages.plan import Plan
+from radloom.stages.scanning.inspection import Inspection, RegionFacts
+from radloom.stages.scanning.plan import Plan
 
 _NO_TEXTURE, _FEW_LEVELS, _USUAL_LEVELS = 2, 8, 32  # a z-score falls on both sides of the bin edge at 0
 _ODD_SIZE = 50  # times the median, or a part of it

@@ -5,13 +5,12 @@ from contextlib import suppress
 
 import pandas as pd
 
-from radloom.cohort.labels import joined_column
 from radloom.cohort.overlay import COLOURS
 from radloom.errors import InputError
 from radloom.evaluation.check_page import Survey
-from radloom.stages.inspection import Inspection
-from radloom.stages.review import region_facts
-from radloom.stages.scans import Scans
+from radloom.stages.scanning.inspection import Inspection
+from radloom.stages.scanning.review import region_facts
+from radloom.stages.scanning.scans import Scans
 from radloom.stages.sources import Sources
 
 
@@ -36,9 +35,6 @@ def survey_of(scans: Scans, inspections: Mapping[str, Inspection]) -> Survey:
 
 
 def _sites(sources: Sources) -> dict[str, str]:
-    data = sources.data
     with suppress(InputError):  # that is among the findings on the sheets
-        if data.site:
-            sites = joined_column(sources.sheets, data.id, data.site, "data.site")
-            return dict(zip(sources.sheet.ids(data.id), sites, strict=True))
+        return sources.sites.to_dict() if sources.data.site else {}
     return {}

@@ -1,0 +1,1 @@
+"""From a manifest to features and inspections, case by case."""
