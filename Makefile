@@ -1,8 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
+TOOLS := .venv/tools
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
-.PHONY: run mlflow test lint bench pipeline install install-dev
+.PHONY: run mlflow test integration lint bench pipeline install install-dev
 
 run: install
 	@test -e .git || $(BIN)/dvc config --local core.no_scm true
@@ -16,6 +17,9 @@ mlflow: install
 
 test: lint
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal
+
+integration: .venv/.installed-servers $(TOOLS)/.installed $(TOOLS)/debian.tar
+	RADLOOM_INTEGRATION=1 PATH="$(CURDIR)/$(TOOLS)/bin:$$PATH" $(BIN)/pytest tests/integration --durations 8
 
 lint: install-dev
 	$(BIN)/ruff check .
@@ -57,3 +61,18 @@ endef
 
 .venv/.installed-dev: uv.lock | $(BIN)/uv
 	$(call install-from-lock,)
+
+.venv/.installed-servers: uv.lock | .venv/.installed-dev
+	$(call install-from-lock,--extra s3 --extra server)
+
+$(TOOLS)/.installed: | $(BIN)/uv
+	micromamba create --quiet --yes --prefix $(CURDIR)/$(TOOLS) --override-channels --channel conda-forge \
+		postgresql=18 seaweedfs=4.18 etcd kubernetes-server=1.34 kubernetes-client=1.34 buildah netavark openssl
+	@touch $@
+
+# The image's base, made from Debian's packages, so that the test needs no container registry.
+$(TOOLS)/debian.tar: | $(TOOLS)/.installed
+	rm -rf $(TOOLS)/debian
+	debootstrap --variant=minbase bookworm $(TOOLS)/debian > $(TOOLS)/debootstrap.log
+	tar --create --file $@.part --directory $(TOOLS)/debian --exclude '*.deb' .
+	rm -rf $(TOOLS)/debian && mv $@.part $@

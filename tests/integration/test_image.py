@@ -1,0 +1,75 @@
+"""The image, as a pod uses it."""
+
+import json
+from pathlib import Path
+
+import image
+import pytest
+import yaml
+from processes import output
+from synthetic import write_cohort
+
+from radloom.kubeflow.cohort import MOUNT
+from radloom.kubeflow.request import Request
+from radloom.stamp import shipped
+
+
+@pytest.fixture
+def inside(built, tmp_path):
+    """Runs a command in the image, with cohort/ where the claim is mounted."""
+    volumes = {"/tmp": image.writable(tmp_path / "tmp"), f"{MOUNT}:ro": image.writable(tmp_path / "cohort")}
+    with image.container(volumes, {"NUMBA_DEBUG_CACHE": "1"}) as prefix:
+        yield lambda *command: output(*prefix, *command)
+
+
+def compiled(component, parameters, **outputs):
+    """The command and arguments of pipelines/study.yaml, filled in as Kubeflow's launcher fills them."""
+    pipeline, _ = yaml.safe_load_all(shipped("pipelines/study.yaml"))
+    container = pipeline["deploymentSpec"]["executors"][f"exec-{component}"]["container"]
+    given = {"inputs": {"parameterValues": parameters}, "outputs": outputs | {"outputFile": "/tmp/output.json"}}
+    return [json.dumps(given) if word == "{{$}}" else word for word in container["command"] + container["args"]]
+
+
+@pytest.mark.parametrize(
+    "extract",
+    [
+        "{sets: [pyradiomics, aerts, rqa], wavelet: true, log_sigmas: [2], spacing: 1.5}",
+        "{preset: ct, in_plane: true}",
+        "{settings: {setting: {normalize: true, distances: [1, 2]}, imageType: {Original: {}, Wavelet: {}}}}",
+        "{engine: pyradiomics}",
+    ],
+)
+def test_compiled_commands_extract_from_the_volume_and_compile_nothing(inside, extract):
+    regions = write_cohort("cohort/data")["data__regions"]
+    Path("cohort/params.yaml").write_text(
+        f"data: {{manifest: data/manifest.csv, regions: {regions}}}\ncv: {{folds: 3}}\nextract: {extract}"
+    )
+    inside(*compiled("plan", {"request": Request(Path("cohort/params.yaml"), [], []).job().text()}))
+    job = json.loads(Path("tmp/output.json").read_text())["parameterValues"]["case_shards"][0]
+
+    cases = {"name": "cases", "uri": "/tmp/cases", "type": {"schemaTitle": "system.Dataset"}}
+    said = inside(*compiled("extract-cases", {"job": job}, artifacts={"cases": {"artifacts": [cases]}}))
+    shard = Path("tmp/cases/cache/shard1.json")
+    assert len(json.loads(shard.read_text())) == 3
+    assert shard.stat().st_uid == image.USER
+    assert "data loaded" in said
+    assert "data saved" not in said
+
+
+def test_a_kernel_that_the_image_lacks_is_compiled_into_tmp(inside):
+    script = "import numpy as np; from radloom.features.histogram import entropy; print(entropy(np.ones(8)[::2]))"
+    first, second = (inside("python", "-c", script) for _ in range(2))
+    assert "data saved to '/tmp/" in first
+    assert "data saved" not in second
+    assert first.endswith(second.splitlines()[-1])
+
+
+def test_kernels_are_for_any_cpu(inside):
+    script = "from numba.core.registry import cpu_target; print(cpu_target.target_context.codegen().magic_tuple()[1:])"
+    assert inside("python", "-c", script) == "('generic', '')"
+
+
+def test_no_import_compiles_bytecode(inside):
+    said = inside("sh", "-c", "python -v -c 'import kfp, mlflow, radloom.stages.train, torch' 2>&1")
+    assert "train.cpython" in said
+    assert [line for line in said.splitlines() if "code object from" in line and line.endswith(".py")] == []
