@@ -34,6 +34,7 @@ bench: install-dev
 	$(BIN)/python benchmarks/siamese.py speed
 	$(BIN)/python benchmarks/siamese.py recipes
 	$(BIN)/python benchmarks/auto.py
+	$(BIN)/python benchmarks/intervals.py
 
 pipeline: install-dev
 	$(BIN)/python -m pipelines.study pipelines/study.yaml

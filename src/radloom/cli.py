@@ -1,6 +1,7 @@
 """The command line. It only calls the stages, and imports each one when it is needed."""
 
 import argparse
+import errno
 import json
 import os
 import re
@@ -28,12 +29,15 @@ _CLUSTER_FLAGS = ("host", "namespace", "experiment")
 def _stage(options: argparse.Namespace) -> None:
     from radloom.params import load_params
     from radloom.stages.files import Results
+    from radloom.stages.lock import holding
     from radloom.stages.run import Stages
     from radloom.stages.stamps import check_stamps
 
     check_stamps()
     params = load_params(options.params, options.set)
-    getattr(Stages(params, Results(options.out), _jobs(options), options.model, options.shard), options.command)()
+    stages = Stages(params, Results(options.out), _jobs(options), options.model, options.shard)
+    with holding(stages.results, shared=bool(options.shard) or options.command in ("train", "register")):
+        getattr(stages, options.command)()
 
 
 def _init(options: argparse.Namespace) -> None:
@@ -178,7 +182,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     try:
         return options.action(options) or 0
     except (InputError, OSError) as error:
-        print(f"\n{error}", file=sys.stderr)
+        full = getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+        cure = "\nFinished work is kept. Make room on the disk, and run again." if full else ""
+        print(f"\n{error}{cure}", file=sys.stderr)
         return 2
     except MemoryError:
         print("\nThere is not enough memory. Finished work is cached; run again with fewer --jobs.", file=sys.stderr)

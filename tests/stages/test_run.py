@@ -55,7 +55,7 @@ def test_evaluate_follows_the_models_in_use(radloom):
 
 def test_faulty_labels_stop_the_run_before_extraction(radloom):
     assert "Did you mean 'target'" in radloom("run", **write_cohort("data"), data__target="targte", status=2)
-    assert not Path("results").exists()
+    assert not list(Path("results").rglob("*features*"))
 
 
 def test_labels_from_a_second_sheet(radloom):

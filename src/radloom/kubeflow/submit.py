@@ -23,6 +23,7 @@ from radloom.stages.progress import say
 _ENDED = ("SUCCEEDED", "FAILED", "SKIPPED", "CANCELED")  # kfp's own wait overlooks the last
 _SECONDS_BETWEEN_POLLS, _POLLS_THAT_MAY_FAIL = 5, 12
 _CURES = {
+    400: "If it is about the service account, see ALLOWEDSERVICEACCOUNTS in docs/kubeflow.md.",
     401: "Give a valid token in KF_PIPELINES_TOKEN or --token.",
     403: "Check --namespace, and that the token may start runs there.",
     404: "Check --host. Behind Kubeflow's gateway it ends in /pipeline.",

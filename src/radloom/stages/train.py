@@ -26,6 +26,7 @@ from radloom.stages.fitting.encodings import has_encoding, load_encoding, search
 from radloom.stages.fitting.importance import importance_of
 from radloom.stages.fitting.outcomes import outcome_of
 from radloom.stages.fitting.view import View
+from radloom.stages.lock import holding
 from radloom.stages.progress import say
 from radloom.stages.shards import Shard
 from radloom.stages.study import FINAL, Split, Study
@@ -114,7 +115,8 @@ def train(
         in_processes=any(stage.tune or stage.kind in _SLOW_IN_PYTHON for stage in model.stages),
     )
     if not shard:
-        _write(trainer, record)
+        with holding(results, f"model-{name}"):
+            _write(trainer, record)
 
 
 def _write(trainer: _Trainer, record: dict[str, Any]) -> None:
