@@ -1,9 +1,12 @@
 """What the benchmarks share. Import it before NumPy: it sets every library to one thread."""
 
+import json
 import os
 import platform
+import subprocess
 import sys
 import time
+from contextlib import contextmanager
 from pathlib import Path
 
 for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "ITK_GLOBAL_DEFAULT_NUMBER_OF_THREADS"):
@@ -19,14 +22,34 @@ def data_folder():
     return Path(os.environ["RADLOOM_DATA"])
 
 
+class Seconds(float):
+    """What a contender returns if it keeps its own clock."""
+
+
+@contextmanager
+def pictologics():
+    """A function that has the peer do a job. PEER_PYTHON names a Python that has it; see docs/benchmarks.md."""
+    if "PEER_PYTHON" not in os.environ:
+        sys.exit("Set PEER_PYTHON to a Python with pictologics and SimpleITK (see docs/benchmarks.md).")
+    command = [os.environ["PEER_PYTHON"], Path(__file__).with_name("peer.py")]
+    environment = os.environ | {"PICTOLOGICS_NUM_THREADS": "1"}
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, env=environment) as peer:
+
+        def ask(**job):
+            print(json.dumps(job), file=peer.stdin, flush=True)
+            return Seconds(peer.stdout.readline())
+
+        yield ask
+
+
 def race(contenders, rounds):
     """The median seconds of each function, called in turn so that all meet the same machine, after a warm-up."""
     seconds = [[] for _ in contenders]
     for _ in range(rounds + 1):
         for times, contender in zip(seconds, contenders, strict=True):
             start = time.perf_counter()
-            contender()
-            times.append(time.perf_counter() - start)
+            result = contender()
+            times.append(result if isinstance(result, Seconds) else time.perf_counter() - start)
     return [sorted(times[1:])[rounds // 2] for times in seconds]
 
 

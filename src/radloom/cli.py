@@ -26,7 +26,7 @@ _STAGES = {
 _CLUSTER_FLAGS = ("host", "namespace", "experiment")
 
 
-def _stage(options: argparse.Namespace) -> None:
+def _stage(options: argparse.Namespace) -> int:
     from radloom.params import load_params
     from radloom.stages.files import Results
     from radloom.stages.lock import holding
@@ -36,8 +36,13 @@ def _stage(options: argparse.Namespace) -> None:
     check_stamps()
     params = load_params(options.params, options.set)
     stages = Stages(params, Results(options.out), _jobs(options), options.model, options.shard)
+    if options.verify:
+        from radloom.stages.verify import verify
+
+        return int(not verify(stages.sources, params.extract, stages.jobs))
     with holding(stages.results, shared=bool(options.shard) or options.command in ("train", "register")):
         getattr(stages, options.command)()
+    return 0
 
 
 def _init(options: argparse.Namespace) -> None:
@@ -128,6 +133,7 @@ _OPTIONS: dict[str, dict] = {
     "jobs": {"type": _positive, "metavar": "N", "help": "cores to use (default: all)"},
     "model": {"action": "append", "default": [], "metavar": "NAME", "help": "a key of models, or a kind"},
     "shard": {"type": _shard, "metavar": "K/N", "help": "do one part of the work; the plain command then finishes"},
+    "verify": {"action": "store_true", "help": "only compare with PyRadiomics on five cases; status 1 if they differ"},
 }
 
 
@@ -138,7 +144,7 @@ def _parser() -> argparse.ArgumentParser:
     def command(name: str, action: Callable[[argparse.Namespace], int | None], shared: str) -> argparse.ArgumentParser:
         about = _STAGES.get(name, action.__doc__)
         added = commands.add_parser(name, help=about, description=about)
-        added.set_defaults(action=action, model=[], shard=None)
+        added.set_defaults(action=action, model=[], shard=None, verify=False)
         for option in shared.split():
             added.add_argument(f"--{option}", **_OPTIONS[option])
         return added
@@ -147,7 +153,7 @@ def _parser() -> argparse.ArgumentParser:
     init.add_argument("folder", nargs="?", type=Path, default=Path(), help="holds data/ (default: here)")
     init.add_argument("--demo", action="store_true", help="fill it with the synthetic cohort")
 
-    more = {"run": "model", "extract": "shard", "search": "shard", "train": "model shard", "evaluate": "model"}
+    more = {"run": "model", "extract": "shard verify", "search": "shard", "train": "model shard", "evaluate": "model"}
     for name in _STAGES:
         command(name, _stage, f"params set out jobs {more.get(name, '')}")
 

@@ -2,6 +2,7 @@
 
 from collections import OrderedDict
 from copy import deepcopy
+from importlib.util import find_spec
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -14,7 +15,7 @@ from radloom.cohort.regions import label_region
 from radloom.errors import InputError
 from radloom.features.engine import NativeEngine
 from radloom.features.names import DEFAULT_CLASSES, FEATURES
-from radloom.features.settings import Recipe, Settings, read_parameter_file
+from radloom.features.settings import IMAGE_TYPES, Recipe, Settings, read_parameter_file
 from radloom.volume import Volume
 
 Source = str | PathLike[str] | sitk.Image
@@ -80,6 +81,11 @@ class FeatureExtractor:
             self.enabledImagetypes[imageType] = customArgs or {}
         else:
             self.enabledImagetypes.pop(imageType, None)
+
+    def enableAllImageTypes(self) -> None:
+        """Without those of which PyRadiomics would give nothing either, and without LBP3D."""
+        absent = {"LoG": not self.settings.get("sigma"), "LBP2D": find_spec("skimage") is None}
+        self.enabledImagetypes.update({name: {} for name in IMAGE_TYPES if not absent.get(name)})
 
     def disableAllImageTypes(self) -> None:
         self.enabledImagetypes = {}

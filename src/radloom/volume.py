@@ -21,7 +21,10 @@ class Volume:
     @classmethod
     def from_itk(cls, image: sitk.Image, *, copy: bool = True) -> Self:
         """Without `copy`, the array is a view that is valid while `image` lives."""
-        array = sitk.GetArrayFromImage(image) if copy else sitk.GetArrayViewFromImage(image)
+        return cls.on_grid(sitk.GetArrayFromImage(image) if copy else sitk.GetArrayViewFromImage(image), image)
+
+    @classmethod
+    def on_grid(cls, array: np.ndarray, image: sitk.Image | sitk.ImageFileReader) -> Self:
         direction = np.reshape(image.GetDirection()[::-1], (image.GetDimension(), -1))
         return cls(array, np.array(image.GetSpacing()[::-1]), np.array(image.GetOrigin()[::-1]), direction)
 
@@ -115,6 +118,10 @@ def widened(box: Box, margin: int | np.ndarray, limits: Box) -> Box:
         slice(max(side.start - int(more), limit.start), min(side.stop + int(more), limit.stop))
         for side, more, limit in zip(box, margins, limits, strict=True)
     )
+
+
+def relative(box: Box, outer: Box) -> Box:
+    return tuple(slice(side.start - at.start, side.stop - at.start) for side, at in zip(box, outer, strict=True))
 
 
 def whole(array: np.ndarray) -> Box:

@@ -11,6 +11,7 @@ from synthetic import itk, lesion
 
 from radloom.cohort.images import files_of, read_scan
 from radloom.cohort.manifest import read_manifest
+from radloom.cohort.nifti import plain_voxels
 from radloom.cohort.sheets import read_sheet
 from radloom.errors import InputError
 
@@ -180,3 +181,16 @@ def test_images_pair_with_masks(header, regions, prefixes):
     manifest = read_manifest(read_sheet(Path("m.csv"), "id"), "id", regions)
     assert [manifest.prefix(pairing) for pairing in manifest.pairings] == prefixes
     assert list(manifest.cases[0].images.values()) == [Path("a/b.nii")]
+
+
+@pytest.mark.parametrize("dtype", ["u1", "<i2", ">i2", "<u2", "<i4", "<f4", ">f4", "<f8"])
+@pytest.mark.parametrize("scaling", [(1, 0), (0, 0), (1, -1024), (0.37, 2.1), (np.nan, np.nan)])
+def test_inflating_by_ourselves_gives_itks_voxels(dtype, scaling):
+    values = (200 * np.random.default_rng(0).random((5, 6, 7))).astype(dtype)
+    header = nibabel.Nifti1Header(endianness=">" if dtype.startswith(">") else "<")
+    header.set_data_shape(values.shape)
+    header.set_data_dtype(dtype)
+    header["vox_offset"], (header["scl_slope"], header["scl_inter"]) = 352, scaling
+    Path("a.nii.gz").write_bytes(gzip.compress(header.binaryblock + bytes(4) + values.tobytes("F")))
+    expected = sitk.GetArrayFromImage(sitk.ReadImage("a.nii.gz"))
+    np.testing.assert_array_equal(plain_voxels(Path("a.nii.gz"), header), expected, strict=True)

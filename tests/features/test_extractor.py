@@ -53,7 +53,7 @@ def test_correct_mask_and_label_channel(case):
     [
         ({"setting": {"binwidth": 5}}, "setting.binwidth: unknown key. Did you mean 'binWidth'"),
         ({"setting": {"binWidth": 0}}, "setting.binWidth: .*greater than 0"),
-        ({"setting": {"lbp2DRadius": 2}}, "does not support this yet"),
+        ({"setting": {"lbp2DMethod": "odd"}}, "lbp2DMethod"),
         ({"imageType": {"LBP3D": {}}}, "LBP3D: .*extract.engine: pyradiomics"),
         ({"imageType": {"Log": {}}}, "Did you mean 'LoG'"),
         ({"imageType": {"LoG": {}}}, "LoG needs its scales"),

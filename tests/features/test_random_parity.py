@@ -13,9 +13,9 @@ from synthetic import itk, lesion
 
 from radloom import FeatureExtractor
 from radloom.features import shape
-from radloom.features.filters import wavelet
 from radloom.features.names import FEATURES
 from radloom.features.settings import Settings
+from radloom.features.wavelet import wavelet
 from radloom.volume import Volume, whole
 
 
@@ -76,6 +76,18 @@ def random_case(seed):
 @pytest.mark.parametrize("seed", range(120))
 def test_random_images_masks_and_settings(seed):
     assert_equal_to_pyradiomics(*random_case(seed))
+
+
+@pytest.mark.parametrize("seed", range(1000, 1060))
+def test_the_other_image_types(seed):
+    params, image, mask = random_case(seed)
+    rng = np.random.default_rng(seed)
+    lbp = {"lbp2DRadius": int(rng.integers(1, 3)), "lbp2DSamples": int(rng.choice([4, 6])), "binCount": 9}
+    params["imageType"] = {name: {} for name in ("Square", "SquareRoot", "Logarithm", "Exponential")} | {
+        "Gradient": {"gradientUseSpacing": bool(seed % 2)},
+        "LBP2D": lbp | {"lbp2DMethod": ["default", "ror", "uniform"][seed % 3]},
+    }
+    assert_equal_to_pyradiomics(params, image, mask)
 
 
 def test_every_cube_pattern():

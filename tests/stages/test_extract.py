@@ -9,6 +9,8 @@ from cases import features
 from oracle import differences, pyradiomics
 from synthetic import itk, lesion, table, write_cohort, write_table
 
+from radloom.features import engine, ngtdm
+
 
 @pytest.fixture
 def cohort():
@@ -50,8 +52,9 @@ def test_a_parameter_file_gives_pyradiomics_values_under_bare_names(radloom, coh
 
 
 def test_what_the_native_engine_lacks_runs_on_pyradiomics(radloom, cohort):
-    Path("p.yaml").write_text("imageType: {Square: {}}\nfeatureClass: {firstorder: [Mean]}")
+    Path("p.yaml").write_text("imageType: {LBP3D: {}}")
     assert "extract.engine: pyradiomics" in radloom("extract", **cohort, extract__settings="p.yaml", status=2)
+    Path("p.yaml").write_text("imageType: {Square: {}}\nfeatureClass: {firstorder: [Mean]}")
     radloom("extract", **cohort, extract__settings="p.yaml", extract__engine="pyradiomics")
     assert features()["whole__t1__square_firstorder_Mean"].notna().all()
 
@@ -216,3 +219,13 @@ def test_swapped_image_and_mask_are_refused_with_named_regions_too(radloom, coho
     manifest.loc[2, ["image_t1", "mask"]] = ["c02/mask.nii.gz", "c02/t1.nii.gz"]
     manifest.to_csv("data/manifest.csv", index=False)
     assert "Case c02, mask data/c02/t1.nii.gz: it has far more values" in radloom("extract", **cohort, status=2)
+
+
+def test_verify_compares_the_engines_and_can_tell_them_apart(radloom, monkeypatch):
+    cohort = write_cohort("data")
+    assert "0 of 1,712 values differ" in radloom("extract", "--verify", **cohort)
+    assert not Path("results").exists()
+    monkeypatch.setitem(engine._INTENSITY_CLASSES, "ngtdm", lambda *given: 1.001 * ngtdm.features(*given))
+    said = radloom("extract", "--verify", **cohort, status=1)
+    assert "80 of 1,712 values differ" in said
+    assert "original_ngtdm_" in said

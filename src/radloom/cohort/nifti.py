@@ -7,6 +7,7 @@ from io import BufferedIOBase
 from math import prod
 from pathlib import Path
 
+import deflate
 import nibabel
 import numpy as np
 from nibabel.spatialimages import HeaderDataError
@@ -67,6 +68,28 @@ def judge_geometry(header: nibabel.Nifti1Header) -> list[Remark]:
                 cause = f"its sform and its qform put it up to {apart:.3g} mm apart. The sform was used."
                 remarks.append(Remark("doubt", cause, "Look at the overlay, and check left and right."))
     return remarks
+
+
+def plain_voxels(path: Path, header: nibabel.Nifti1Header) -> np.ndarray | None:
+    """What ITK would read, NaN aside, several times as fast. None unless it is one volume of real numbers."""
+    shape, dtype, start = header.get_data_shape(), header.get_data_dtype(), header.get_data_offset()
+    if len(shape) not in (2, 3) or dtype.kind not in "iuf" or dtype.itemsize > 8 or start < header.sizeof_hdr:
+        return None
+    content = path.read_bytes()
+    if content.startswith(b"\x1f\x8b"):
+        try:
+            content = deflate.gzip_decompress(content, start + prod(shape) * dtype.itemsize)
+        except (deflate.DeflateError, ValueError):  # damaged, or longer than its voxels: the slow way tells which
+            return None
+    if len(content) < start + prod(shape) * dtype.itemsize:
+        return None
+    voxels = np.frombuffer(content, dtype, prod(shape), start).reshape(shape[::-1])
+    voxels = np.require(voxels, dtype.newbyteorder("="), "W")
+    slope, intercept = (float(np.nan_to_num(header[key], posinf=0, neginf=0)) for key in ("scl_slope", "scl_inter"))
+    if (slope or 1, intercept) == (1, 0):
+        return voxels
+    scaled = np.float64 if dtype.kind == "f" and dtype.itemsize == 8 else np.float32
+    return (voxels.astype(scaled) * np.float64(slope or 1) + intercept).astype(scaled)
 
 
 def stored_voxels(path: Path) -> np.ndarray:

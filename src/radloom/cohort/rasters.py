@@ -26,19 +26,17 @@ def read_raster(path: Path, *, judged: bool = True) -> Scan:
         raise InputError("there is no such file. Correct the path, or put the file there.")
     if name.endswith((".jpg", ".jpeg")) and b"\xff\xd9" not in path.read_bytes().rpartition(b"\xff\xda")[2]:
         raise InputError(CUT_SHORT)  # no end marker follows the last scan marker; ITK would fill in grey
-    remarks = []
+    remarks, voxels = [], None
     if (header := nifti.read_header(path) if name.endswith(NIFTI) else None) is not None:
         check_voxel_count(header.get_data_shape())
         nifti.check_complete(path, header)
-        remarks = nifti.judge_geometry(header) if judged else []
-    image = _read(path, lenient=bool(remarks))
-    volume = _with_volumes_last(Volume.from_itk(image))
+        remarks, voxels = nifti.judge_geometry(header) if judged else [], nifti.plain_voxels(path, header)
+    volume, tags = _read(path, voxels, lenient=bool(remarks))
     if judged and (sheared := judge_shear(volume.direction)):
         volume, remarks = replace(volume, direction=squared(volume.direction)), remarks or sheared
-    if header is not None and header.get_data_dtype().kind == "f" and not volume.array.all():
+    if header is not None and voxels is None and header.get_data_dtype().kind == "f" and not volume.array.all():
         stored = nifti.stored_voxels(path).reshape(-1, *volume.array.shape[: len(volume.spacing)])
         volume.array[~np.isfinite(np.moveaxis(stored, 0, -1).reshape(volume.array.shape))] = np.nan
-    tags = {key: _text(image.GetMetaData(key)) for key in image.GetMetaDataKeys() if key.startswith("Segment")}
     return Scan(volume, remarks, tags)
 
 
@@ -68,8 +66,11 @@ def as_greyscale(volume: Volume, channel: int | None = None, key: str | None = "
     return volume.holding(colours[..., 0])
 
 
-def _read(path: Path, lenient: bool) -> sitk.Image:
-    """With `lenient`, the header's flaws have been judged: ITK need neither refuse nor mention them."""
+def _read(path: Path, voxels: np.ndarray | None, lenient: bool) -> tuple[Volume, dict[str, str]]:
+    """Also gives the tags of segments. With the `voxels` at hand, ITK reads only the grid.
+
+    With `lenient`, the header's flaws have been judged: ITK need neither refuse nor mention them.
+    """
     reader = sitk.ImageFileReader()
     reader.SetFileName(str(path))
     warns = sitk.ProcessObject.GetGlobalWarningDisplay()
@@ -79,6 +80,8 @@ def _read(path: Path, lenient: bool) -> sitk.Image:
     try:
         reader.ReadImageInformation()
         check_voxel_count([*reader.GetSize(), reader.GetNumberOfComponents()])
+        if voxels is not None and voxels.shape == reader.GetSize()[::-1]:
+            return Volume.on_grid(voxels, reader), {}
         image = reader.Execute()
     except RuntimeError as error:
         cause = str(error).strip().splitlines()[-1].rpartition("): ")[2]
@@ -91,7 +94,8 @@ def _read(path: Path, lenient: bool) -> sitk.Image:
             sitk.ProcessObject.SetGlobalWarningDisplay(warns)
     if "complex" in image.GetPixelIDTypeAsString():
         raise InputError("its voxels are complex numbers. Save their magnitude.")
-    return image
+    tags = {key: _text(image.GetMetaData(key)) for key in image.GetMetaDataKeys() if key.startswith("Segment")}
+    return _with_volumes_last(Volume.from_itk(image)), tags
 
 
 def _with_volumes_last(volume: Volume) -> Volume:

@@ -5,10 +5,10 @@ import numpy as np
 from radloom.features import firstorder, glcm, glrlm
 from radloom.features.binning import Levels
 from radloom.features.engine import Located
-from radloom.features.filters import wavelet
 from radloom.features.lattice import directions
 from radloom.features.names import FEATURES
 from radloom.features.settings import Settings
+from radloom.features.wavelet import wavelet
 
 CHOSEN = {
     "shape": (

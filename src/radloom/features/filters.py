@@ -1,18 +1,22 @@
-"""Derived images. Each filter yields (name, the filtered values within the region's box)."""
+"""Derived images. Each filter yields (name, the filtered values within the region's box).
+
+The order of operations is PyRadiomics', since rounding decides the bin of a voxel on an edge.
+"""
 
 import warnings
 from collections.abc import Callable, Iterator
-from functools import cache
+from importlib.util import find_spec
 
 import numpy as np
-import pywt
 import SimpleITK as sitk
 
-from radloom.features.jit import kernel
+from radloom.errors import InputError
 from radloom.features.settings import Settings
-from radloom.volume import Box, Volume
+from radloom.features.wavelet import wavelet
+from radloom.volume import Box, Volume, relative, whole, widened
 
 Derived = Iterator[tuple[str, np.ndarray | None]]
+Filter = Callable[[Volume, Box, Settings], Derived]
 
 
 def original(image: Volume, box: Box, settings: Settings) -> Derived:
@@ -31,91 +35,54 @@ def laplacian_of_gaussian(image: Volume, box: Box, settings: Settings) -> Derive
             yield name, sitk.GetArrayFromImage(sitk.LaplacianRecursiveGaussian(source, sigma, True))[box]
 
 
-def wavelet(image: Volume, box: Box, settings: Settings) -> Derived:
-    """The stationary, periodic transform. Deeper levels filter the approximation again, undilated."""
-    data = image.array
-    skipped = settings.force2Ddimension if settings.force2D and data.ndim == 3 else None
-    axes = [axis for axis in reversed(range(data.ndim)) if axis != skipped]
-    approximation = "L" * len(axes)
-    period = tuple(slice(0, size + size % 2) for size in data.shape)
-    for level in range(1 - settings.start_level, settings.level + 1):
-        last = level == settings.level
-        bands = _wavelet_bands(data, box if last else period, axes, settings.wavelet)
-        data = bands.pop(approximation)
-        prefix = "wavelet" if level == 1 else f"wavelet{level}"
-        if last:
-            bands[approximation] = data
-        if level >= 1:
-            yield from ((f"{prefix}-{name}", band if last else band[box]) for name, band in bands.items())
+def gradient(image: Volume, box: Box, settings: Settings) -> Derived:
+    around = widened(box, 1, whole(image.array))
+    magnitude = sitk.GradientMagnitude(image.crop(around).to_itk(), settings.gradientUseSpacing)
+    yield "gradient", sitk.GetArrayFromImage(magnitude)[relative(box, around)]
 
 
-FILTERS: dict[str, Callable[[Volume, Box, Settings], Derived]] = {
+def local_binary_pattern(image: Volume, box: Box, settings: Settings) -> Derived:
+    """On whole slices, since the interpolation rounds by position. A volume keeps its data type, as in PyRadiomics."""
+    if find_spec("skimage") is None:
+        raise InputError("LBP2D needs scikit-image. In radloom's folder, run:  pip install '.[lbp]'")
+    from skimage import feature
+
+    def pattern(plane: np.ndarray) -> np.ndarray:
+        with warnings.catch_warnings(action="ignore"):  # that ties are chancy in floating point
+            return feature.local_binary_pattern(
+                plane.copy(), settings.lbp2DSamples, settings.lbp2DRadius, settings.lbp2DMethod
+            )
+
+    if image.array.ndim == 2:
+        yield "lbp-2D", pattern(image.array)[box]
+        return
+    axis = settings.force2Ddimension
+    planes = np.array([pattern(plane) for plane in image.array.swapaxes(0, axis)[box[axis]]])
+    with np.errstate(invalid="ignore"):
+        patterns = planes.astype(image.array.dtype).swapaxes(0, axis)
+    yield "lbp-2D", patterns[tuple(slice(None) if each == axis else side for each, side in enumerate(box))]
+
+
+def _pointwise(name: str, formula: Callable[[np.ndarray, np.float64], np.ndarray]) -> Filter:
+    """`formula` gets the values and the image's largest magnitude, to which it scales them back."""
+
+    def derived(image: Volume, box: Box, settings: Settings) -> Derived:
+        peak = np.abs(np.array([image.array.min(), image.array.max()], np.float64)).max()
+        yield name, formula(image.array[box].astype(np.float64), peak) if peak else None
+
+    return derived
+
+
+FILTERS: dict[str, Filter] = {
     "Original": original,
     "LoG": laplacian_of_gaussian,
     "Wavelet": wavelet,
+    "Square": _pointwise("square", lambda x, peak: (1 / np.sqrt(peak) * x) ** 2),
+    "SquareRoot": _pointwise("squareroot", lambda x, peak: np.sign(x) * np.sqrt(np.abs(x) * peak)),
+    "Logarithm": _pointwise(
+        "logarithm", lambda x, peak: np.sign(x) * np.log(np.abs(x) + 1) * (peak / np.log(peak + 1))
+    ),
+    "Exponential": _pointwise("exponential", lambda x, peak: np.exp(np.log(peak) / peak * x)),
+    "Gradient": gradient,
+    "LBP2D": local_binary_pattern,
 }
-
-
-def _wavelet_bands(data: np.ndarray, window: Box, axes: list[int], name: str) -> dict[str, np.ndarray]:
-    """One level of the transform of all of `data`, computed within `window` only."""
-    dtype = np.float32 if data.dtype == np.float32 else np.float64
-    filters = _decomposition_filters(name, dtype)
-    reach = filters.shape[1] // 2
-    periods = [size + size % 2 for size in data.shape]  # an odd axis is closed with a copy of its first plane
-    for axis, (side, period) in enumerate(zip(window, periods, strict=True)):
-        start, stop = (side.start - reach + 1, side.stop + reach) if axis in axes else (side.start, side.stop)
-        if start >= 0 and stop <= data.shape[axis]:
-            data = data[(slice(None),) * axis + (slice(start, stop),)]
-        else:
-            data = data.take(np.arange(start, stop) % period % data.shape[axis], axis)
-
-    bands = {"": np.ascontiguousarray(data, dtype)}
-    for axis in axes:
-        wrapped = np.maximum(np.arange(window[axis].start, window[axis].stop) + reach + 1 - periods[axis], 0)
-        split: dict[str, np.ndarray] = {}
-        for letters, band in bands.items():
-            before, after = band.shape[:axis], band.shape[axis + 1 :]
-            lines = band.reshape(-1, band.shape[axis], int(np.prod(after)))
-            low, high = _convolve(lines, filters, wrapped).reshape(2, *before, len(wrapped), *after)
-            split |= {letters + "L": low, letters + "H": high}
-        bands = split
-    return bands
-
-
-@cache
-def _decomposition_filters(name: str, dtype: type) -> np.ndarray:
-    """Read off the response to an impulse: PyWavelets' float32 taps are not its float64 ones, rounded."""
-    taps = pywt.Wavelet(name).dec_len
-    impulse = np.zeros(taps, dtype)
-    impulse[taps // 2] = 1
-    return np.array(pywt.swt(impulse, name, level=1)[0])
-
-
-@kernel
-def _convolve(lines: np.ndarray, filters: np.ndarray, wrapped: np.ndarray) -> np.ndarray:
-    """Filter the middle axis of `lines` with both filters.
-
-    The sums run in PyWavelets' order, so that results agree to the bit: taps in ascending order, except that
-    the `wrapped` taps that reach past the end of the period come in descending order.
-    """
-    outer, _, inner = lines.shape
-    length, taps = len(wrapped), filters.shape[1]
-    out = np.zeros((2, outer, length * inner), lines.dtype)
-    regular = 0
-    while regular < length and wrapped[regular] <= 1:
-        regular += 1
-    for row in range(outer):
-        source, low, high = lines[row].ravel(), out[0, row], out[1, row]
-        start = 0
-        while start < length:  # the regular outputs in cache-sized stretches, then the wrapped ones singly
-            stop = min(regular, start + 1 + 1024 // inner) if start < regular else start + 1
-            for step in range(taps):
-                tap = wrapped[start] - 1 - step if step < wrapped[start] else step
-                shifted = source[(start + taps - 1 - tap) * inner :]
-                low_part, high_part = low[start * inner :], high[start * inner :]
-                low_weight, high_weight = filters[0, tap], filters[1, tap]
-                for i in range((stop - start) * inner):
-                    low_part[i] += low_weight * shifted[i]
-                    high_part[i] += high_weight * shifted[i]
-            start = stop
-    return out

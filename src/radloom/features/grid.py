@@ -8,7 +8,7 @@ import SimpleITK as sitk
 
 from radloom.errors import InputError, UnusableRegionError
 from radloom.features.settings import Settings
-from radloom.volume import Box, Volume, bounding_box, box_size, whole, widened
+from radloom.volume import Box, Volume, bounding_box, box_size, relative, whole, widened
 
 ITK_TOLERANCE = 1e-6
 MAX_VOXELS = 500_000_000
@@ -49,7 +49,7 @@ def common_grid(image: Volume, region: Volume, settings: Settings) -> tuple[Volu
     check_size(inside, settings)
     if crops:
         extent = widened(box, settings.padDistance, whole(image.array))
-        image, box = image.crop(extent), _relative(box, extent)
+        image, box = image.crop(extent), relative(box, extent)
     return image, inside, box
 
 
@@ -85,10 +85,6 @@ def resegment(intensities: np.ndarray, inside: np.ndarray, settings: Settings) -
     if (count := np.count_nonzero(kept)) <= 1:
         raise UnusableRegionError(f"resegmentRange leaves {count} voxels of the region.")
     return kept
-
-
-def _relative(box: Box, outer: Box) -> Box:
-    return tuple(slice(side.start - at.start, side.stop - at.start) for side, at in zip(box, outer, strict=True))
 
 
 def _same_grid(image: Volume, region: Volume, tolerance: float) -> bool:

@@ -10,7 +10,7 @@ from radloom.errors import UnusableRegionError
 from radloom.features import aerts, recurrence
 from radloom.features.engine import NativeEngine
 from radloom.features.methods import Engine
-from radloom.features.settings import OTHER_FILTERS_SETTINGS, Recipe, Settings
+from radloom.features.settings import Recipe, Settings
 from radloom.volume import Volume
 
 SETS = ("pyradiomics", "aerts", "rqa")
@@ -63,7 +63,4 @@ class SeriesEngine:
 
 @cache
 def _settings(parameters: str, source: str) -> Settings:
-    """The `setting` section, less what only PyRadiomics' other filters read."""
-    written = json.loads(parameters)["setting"]
-    setting = {key: value for key, value in written.items() if not key.startswith(OTHER_FILTERS_SETTINGS)}
-    return Recipe.parse({"setting": setting}, source).setting
+    return Recipe.parse({"setting": json.loads(parameters)["setting"]}, source).setting

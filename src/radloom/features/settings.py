@@ -18,10 +18,7 @@ from radloom.errors import InputError, suggestion
 from radloom.features.names import DEFAULT_CLASSES, FEATURES, REMOVED
 from radloom.schema import Schema, read_yaml
 
-IMAGE_TYPES = ("Original", "Wavelet", "LoG")
-NOT_YET = "the native engine does not support this yet. Remove it, or set extract.engine: pyradiomics."
-OTHER_FILTERS_SETTINGS = ("gradient", "lbp")  # how their names start
-_OTHER_IMAGE_TYPES = ("Square", "SquareRoot", "Logarithm", "Exponential", "Gradient", "LBP2D", "LBP3D")
+IMAGE_TYPES = ("Original", "Wavelet", "LoG", "Square", "SquareRoot", "Logarithm", "Exponential", "Gradient", "LBP2D")
 
 Interpolator = Literal[
     "sitkNearestNeighbor",
@@ -75,14 +72,18 @@ class Settings(Schema):
     wavelet: str = "coif1"
     level: PositiveInt = 1
     start_level: NonNegativeInt = 0
+    gradientUseSpacing: bool = True
+    lbp2DRadius: PositiveFloat = 1
+    lbp2DSamples: PositiveInt = 8
+    lbp2DMethod: Literal["default", "ror", "uniform", "var"] = "uniform"
+    # Of an image type that only PyRadiomics computes; a file may set them without using it.
+    lbp3DLevels: PositiveInt = 2
+    lbp3DIcosphereRadius: PositiveFloat = 1
+    lbp3DIcosphereSubdivision: NonNegativeInt = 1
 
     @property
     def resamples(self) -> bool:
         return self.resampledPixelSpacing is not None and self.interpolator is not None
-
-    @classmethod
-    def explain_unknown(cls, key: str) -> str:
-        return NOT_YET if str(key).startswith(OTHER_FILTERS_SETTINGS) else super().explain_unknown(key)
 
     @field_validator("wavelet")
     @classmethod
@@ -113,10 +114,10 @@ class Recipe(Schema):
     @classmethod
     def _known_image_types(cls, image_types: dict[str, Settings]) -> dict[str, Settings]:
         for name in image_types:
-            if name in _OTHER_IMAGE_TYPES:
-                raise ValueError(f"{name}: {NOT_YET}")
+            if name == "LBP3D":
+                raise ValueError("LBP3D: only PyRadiomics computes it. Remove it, or set extract.engine: pyradiomics.")
             if name not in IMAGE_TYPES:
-                raise ValueError(f"unknown image type '{name}'. {suggestion(name, IMAGE_TYPES + _OTHER_IMAGE_TYPES)}")
+                raise ValueError(f"unknown image type '{name}'. {suggestion(name, IMAGE_TYPES)}")
         return image_types
 
     @field_validator("featureClass")

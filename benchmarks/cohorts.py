@@ -1,0 +1,122 @@
+"""From files to a table, with an empty cache: radloom's `extract` against loops over pictologics and PyRadiomics.
+
+All use 32 bins, read each file once, measure shape once per mask, and are warm. radloom also z-scores each scan,
+inspects it for `check`, and writes its cache and its table.
+"""
+
+import sys
+from contextlib import redirect_stderr
+from functools import cache, partial
+from io import StringIO
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from common import Seconds, data_folder, pictologics, print_table, race
+
+# isort: split
+import time
+
+import numpy as np
+import pandas as pd
+import radiomics.featureextractor
+import SimpleITK as sitk
+from joblib import Parallel, delayed
+
+from radloom.extract_params import Extract
+from radloom.params import Data
+from radloom.stages.extract import extract
+from radloom.stages.files import Results
+from radloom.stages.scanning.scans import Scans
+from radloom.stages.sources import Sources
+
+SAMPLE = {"brain": 60, "cardiac": 6, "sarcoma": 4, "full size": 2}  # cases on which PyRadiomics is timed
+
+
+def full_size(folder, cases=12):
+    """Four sequences and one label map for each case, from one real scan by seeded flips and changes of intensity."""
+    scan, labels = (sitk.ReadImage(data_folder() / f"formats/upenn_gbm_00002/{name}.nii.gz") for name in ("t2", "seg"))
+    rng, rows = np.random.default_rng(0), []
+    for case in range(cases):
+        flips, values = tuple(np.flatnonzero(rng.random(3) < 0.5)), sitk.GetArrayFromImage(scan).clip(0)
+        arrays = {
+            f"image_{n}": (rng.uniform(0.5, 2) * values ** rng.uniform(0.8, 1.1)).astype(np.int16) for n in "abcd"
+        }
+        rows.append({"case": case})
+        for name, array in (arrays | {"mask": sitk.GetArrayFromImage(labels)}).items():
+            image = sitk.GetImageFromArray(np.flip(array, flips))
+            image.CopyInformation(scan)
+            rows[-1][name] = f"{case}_{name}.nii.gz"
+            sitk.WriteImage(image, Path(folder, rows[-1][name]))
+    pd.DataFrame(rows).to_csv(Path(folder, "manifest.csv"), index=False)
+    return Path(folder, "manifest.csv")
+
+
+def with_radloom(data, wavelets, jobs):
+    with TemporaryDirectory() as out, redirect_stderr(StringIO()):
+        start = time.perf_counter()
+        extract(Sources(data), Extract(wavelet=wavelets), Results(Path(out)), jobs)
+        return Seconds(time.perf_counter() - start)
+
+
+def pyradiomics_case(case, wavelets):
+    radiomics.setVerbosity(50)
+    files, regions = cache(sitk.ReadImage), {}
+    for image, mask, labels in case:
+        extractor = radiomics.featureextractor.RadiomicsFeatureExtractor(
+            preCrop=True, additionalInfo=False, binCount=32
+        )
+        extractor.enableImageTypeByName("Wavelet", wavelets)
+        first = (key := (mask, *labels)) not in regions
+        extractor.enableFeatureClassByName("shape", first and files(image).GetDimension() == 3)
+        extractor.enableFeatureClassByName("shape2D", first and files(image).GetDimension() == 2)
+        if first:
+            array = sitk.GetArrayViewFromImage(files(mask))
+            regions[key] = sitk.GetImageFromArray((np.isin(array, labels) if labels else array > 0).view(np.uint8))
+            regions[key].CopyInformation(files(image))
+        extractor.execute(
+            sitk.Cast(files(image), sitk.sitkInt16) if image.endswith("png") else files(image), regions[key]
+        )
+
+
+def rows(peer, folder):
+    cohorts = data_folder() / "cohorts"
+    studies = {
+        "brain": Data(manifest=cohorts / "brain/manifest.csv", id="case"),
+        "cardiac": Data(manifest=cohorts / "cardiac/manifest.csv", id="case", regions={"rv": 1, "myo": 2, "lv": 3}),
+        "sarcoma": Data(manifest=cohorts / "sarcoma/manifest.csv", id="case"),
+        "full size": Data(manifest=full_size(folder), id="case", regions={"whole": [1, 2, 4], "a": 1, "b": 2, "c": 4}),
+    }
+    for name, data in studies.items():
+        manifest = Scans(Sources(data), Extract(), Path(folder)).manifest
+        cases = [
+            [(str(case.images[p.image]), str(case.masks[p.mask]), p.labels) for p in manifest.pairings]
+            for case in manifest.cases
+        ]
+        sample = [cases[number] for number in np.linspace(0, len(cases) - 1, SAMPLE[name]).astype(int)]
+        for wavelets in (False, True):
+            pyradiomics_case(sample[0][:1], wavelets)
+            start = time.perf_counter()
+            Parallel(1)(delayed(pyradiomics_case)(case, wavelets) for case in sample)
+            slow = (time.perf_counter() - start) * len(cases) / len(sample)
+            for jobs in (1, 2):
+                contenders = [
+                    partial(peer, cases=cases, wavelets=wavelets, jobs=jobs),
+                    partial(with_radloom, data, wavelets, jobs),
+                ]
+                theirs, ours = race(contenders, rounds=ROUNDS)
+                times = (f"{seconds:,.1f}" for seconds in (slow / jobs, theirs, ours))
+                yield (
+                    name,
+                    "yes" if wavelets else "no",
+                    jobs,
+                    *times,
+                    f"{slow / jobs / ours:.0f}x",
+                    f"{theirs / ours:.1f}x",
+                )
+
+
+if __name__ == "__main__":
+    ROUNDS = int(sys.argv[1]) if len(sys.argv) > 1 else 3
+    with pictologics() as peer, TemporaryDirectory() as folder:
+        header = ["cohort", "wavelets", "cores", "PyRadiomics, s", "pictologics, s", "radloom, s"]
+        print_table([*header, "on PyRadiomics", "on pictologics"], rows(peer, folder))
