@@ -156,7 +156,7 @@ def test_row_numbers_with_gaps_are_not_features():
     assert list(feature_columns(read_sheet(Path("t.parquet"), "id"), ["id"]).table) == ["x"]
 
 
-@pytest.mark.parametrize("name", ["case_id", "Patient_UID", "anon_subject_id", "StudyID", "MRN"])
+@pytest.mark.parametrize("name", ["case_id", "Patient_UID", "anon_subject_id", "StudyID", "MRN", "pt_id", "Subj_ID"])
 def test_repeats_under_any_patient_like_name_are_refused(name):
     with pytest.raises(InputError, match=f"data.patient: {name}"):
         understood(sheet(f"id,target,{name},size\na,x,p,2\nb,y,p,3\n"))
@@ -207,6 +207,9 @@ def test_a_sheet_of_many_blocks_keeps_its_order(monkeypatch):
         "is_test",
         "StudyDate",
         "OS",
+        "SurvivalTime",
+        "deadstatus.event",
+        "PFS_m",
         "survival_days",
     ],
 )
@@ -224,3 +227,21 @@ def test_dates_are_no_features_under_any_name():
 def test_a_continuous_or_survival_target_is_refused(values):
     with pytest.raises(InputError, match="no regression or survival"):
         understood(sheet("id,target,size\n" + "".join(f"c{n},{value},1\n" for n, value in enumerate(values))))
+
+
+@pytest.mark.parametrize("name", ["IDH\u2212", "\u22652", "\u80ba", "\u20ac"])
+def test_utf8_is_never_taken_for_another_encoding(name):
+    assert understood(sheet(CLEAN.replace("Ödem", name)))[1][0] == name
+
+
+def test_patients_are_found_in_ids_and_in_any_repeating_id_column():
+    rows = [f"P{n // 2}_lesion{n % 2},{n // 2 % 2}" for n in range(24)]
+    assert read_labels([sheet("\n".join(["id,target", *rows]))], "id", "target", None)["patient"].nunique() == 12
+    with pytest.raises(InputError, match="patient: dog_id"):
+        understood(sheet("\n".join(["id,target,dog_id", *(f"{row},{n % 12}" for n, row in enumerate(rows))])))
+
+
+def test_two_sheets_must_agree():
+    sheets = [sheet("id,target\na,x\nb,y\nc,\n"), sheet("id,target\na,X\nb,x\nc,y\n", "labels.csv")]
+    with pytest.raises(InputError, match=r"differ in the column target, for case b\."):
+        read_labels(sheets, "id", "target", None)

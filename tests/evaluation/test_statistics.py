@@ -69,6 +69,8 @@ def test_held_out_centres_are_scored_each_by_itself():
     p = (p + centre) / 3
     expected = np.mean([roc_auc_score(y[centre == k], p[centre == k]) for k in range(3)])
     assert scored(y, p, "sites", fold=centre).metrics["auc"] == pytest.approx(expected)
+    errors = [scored(y[centre == k], p[centre == k]).estimate("auc").error for k in range(3)]
+    assert scored(y, p, "sites", fold=centre).estimate("auc").error == pytest.approx(np.linalg.norm(errors) / 3)
 
 
 def test_calibration_figures_equal_scikit_learns():

@@ -74,4 +74,4 @@ def test_a_large_series_is_thinned_for_the_plots():
 @pytest.mark.parametrize("states", [np.zeros((1, 4)), np.random.default_rng(0).normal(size=(9, 5))])
 def test_the_figure_takes_flat_and_one_row_series(states):
     entry = {"label": "smallest region", "series": {"HW": plot_data(states), "WH": plot_data(states.T)}, "radius": 1.0}
-    assert recurrence_plots([entry]).startswith(b"\x89PNG")
+    assert recurrence_plots([entry]).png.startswith(b"\x89PNG")

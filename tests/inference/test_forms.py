@@ -16,6 +16,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.svm import SVC
 
 from radloom.inference.bundle import Bundle, BundleError
+from radloom.inference.fingerprints import Fingerprints
 from radloom.inference.storage import _FORMS
 from radloom.inference.training_range import TrainingRange
 from radloom.models.forest import ForestClassifier, trees_of
@@ -64,15 +65,24 @@ def test_training_rows_are_known_and_in_range_and_others_are_not_known(seed, fea
     X, new = rng.lognormal(size=(2, 40, features)) * 10.0 ** rng.integers(-6, 9, features)
     X[:, 1:][rng.random((40, features - 1)) < 0.1] = np.nan
     seen = TrainingRange.of(X)
-    assert seen.was_trained_on(X).all()
+    assert Fingerprints.of(X).match(X)[~np.isnan(X).any(axis=1)].all() or features < 4
     assert not seen.is_far(X).any()
-    assert not seen.was_trained_on(new).any()
+    assert not Fingerprints.of(X).match(new).any()
     assert seen.is_far(new + 100 * np.nanmax(X, axis=0)).all()
 
 
-def test_rounding_does_not_hide_a_training_cohort():
-    X = np.random.default_rng(0).normal(size=(200, 300))
-    assert TrainingRange.of(X).was_trained_on(X.round(4)).mean() > 0.8
+@pytest.mark.parametrize("spelling", ["%.3f", "%.6g"])
+def test_rounding_does_not_hide_real_training_cases_nor_do_others_match(data, spelling):
+    X = pd.read_csv(data / "tables/acdc_5class.csv.gz").iloc[:, 2:].to_numpy(float)
+    known = Fingerprints.of(X[:60]).match(np.char.mod(spelling, X).astype(float))
+    assert known.tolist() == [True] * 60 + [False] * 40
+
+
+def test_few_or_coarse_columns_leave_no_hashes():
+    rng = np.random.default_rng(0)
+    for X in (rng.normal(size=(200, 3)), rng.integers(40, size=(200, 30)).astype(float), np.empty((200, 0))):
+        assert not Fingerprints.of(X).hashes.size
+        assert not Fingerprints.of(X).match(X).any()
 
 
 def test_a_bundle_of_format_1_still_predicts_what_it_did():

@@ -171,3 +171,36 @@ def test_combat_does_not_stamp_the_centre_on_tied_or_heavy_tailed_features(radlo
     params = write_table(frame.assign(clinic=frame["target"])) | SITES
     radloom("run", "--model=logistic", **params, **QUICK, prepare__combat=True)
     assert metrics()["logistic"]["auc"] < 0.62
+
+
+def test_a_level_that_training_never_saw_is_flagged_or_refused(radloom):
+    frame = centres()
+    radloom("run", "--model=clinical", **write_table(frame), data__clinical="[age, sex]", **QUICK)
+    bundle, new = "results/models/clinical/bundle", frame.assign(sex=frame["sex"].mask(frame.index == 4, "diverse"))
+    said = radloom("predict", bundle, write_table(new, "new.csv")["data__table"])
+    assert "1 new cases have diverse, and training had F, M" in said
+    assert "On 150 new cases" in said  # by age and sex it cannot know them
+    assert pd.read_csv("predictions.csv")["out_of_range"].tolist() == (frame.index == 4).tolist()
+
+    respelt = frame.assign(sex=frame["sex"].mask(frame["clinic"] == "east", "female"))
+    external = {"data__split": "clinic", "data__external": "east", "data__clinical": "sex"}
+    assert "50 new cases have female" in radloom("check", **write_table(respelt), **external, status=2)
+
+
+def test_tiny_and_one_class_centres_are_named(radloom):
+    frame = centres()
+    frame.loc[:1, "clinic"], frame.loc[[2, 4], "clinic"] = "tiny", "lone"
+    radloom("run", "--model=logistic", **write_table(frame), **SITES, cv__hold_out="sites")
+    assert "in a class, tiny can move that mean" in report()
+    assert "With only one class, lone cannot enter it" in report()
+
+
+def test_a_filter_that_leaves_no_feature_is_an_error(radloom):
+    table(seed=5).to_csv("second.csv", index=False)
+    params = write_table(table(signal=0)) | {"data__second_reader": "second.csv", "prepare__min_icc": 0.8}
+    assert "no feature that a model may use has an ICC of 0.8" in radloom("run", "--model=lda", **params, status=2)
+
+
+def test_a_sheet_among_the_outputs_is_never_overwritten(radloom):
+    Path("tables").mkdir()
+    assert "is an input" in radloom("run", "--out=.", **write_table(table(), "tables/cohort.csv"), status=2)

@@ -53,7 +53,7 @@ def test_other_code_is_refused_until_it_is_adopted(radloom):
     Path(".radloom/features").write_text("of another release\n")
     assert "Run `radloom init`" in shell("dvc repro extract", succeeds=False)
     radloom("init")
-    assert stages(shell("dvc repro extract")) == ["extract"]
+    assert stages(shell("dvc repro extract")) == ["check", "extract"]
 
 
 def test_a_file_outside_the_data_folder_is_refused(radloom):

@@ -180,3 +180,12 @@ def test_scans_outside_a_data_folder_make_a_study_without_dvc(radloom):
     radloom("extract")
     assert features().shape == (4, 107)
     assert "move the scans and sheets into data/" in radloom("init", status=2)
+
+
+@pytest.mark.parametrize(
+    ("ids", "joined"), [(["003", "001", "002"], None), (["3", "1", "2"], "ID"), (list("xyz"), "Case")]
+)
+def test_row_numbers_are_no_ids_beside_a_column_that_may_be(ids, joined):
+    pd.DataFrame({"Case": [1, 2, 3], "ID": ids}).to_csv("labels.csv", index=False)
+    found = best_join([Path("labels.csv")], ["sub-1", "sub-2", "sub-3"], None)
+    assert (found and found.column) == joined

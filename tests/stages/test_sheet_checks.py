@@ -83,16 +83,20 @@ def test_strangers_who_agree_in_coarse_columns_are_no_copies(radloom):
 
 
 @pytest.mark.parametrize(
-    ("name", "key", "target", "features"),
-    [("pyradiomics_batch", "ID", "WHO CNS Grade", 107), ("lifex", "INFO_NameOfRoi", "Malignancy", 158)],
+    ("name", "key", "target", "first"),
+    [
+        ("pyradiomics_batch", "ID", "WHO CNS Grade", "original_shape_Elongation"),
+        ("lifex", "INFO_NameOfRoi", "Malignancy", "FEATURE RESULTS"),
+    ],
 )
-def test_exports_run_to_a_report_unedited(radloom, data, name, key, target, features):
+def test_exports_run_to_a_report_unedited(radloom, data, name, key, target, first):
     folder = data / "tables/exports"
     sheets = {"data__table": folder / f"{name}.csv", "data__labels": folder / f"{name}_labels.csv"}
     radloom("run", "--model=logistic", "--model=volume", **sheets, data__id=key, data__target=target, **QUICK)
     found = pd.read_parquet("results/features.parquet")
-    assert found.shape[1] == 1 + features
     expected = pd.read_csv(sheets["data__table"], float_precision="round_trip", encoding_errors="replace")
+    numbers = expected.loc[:, first:].select_dtypes("number").replace([np.inf, -np.inf], np.nan)
+    assert list(found) == [key, *numbers.dropna(axis=1, how="all")]
     np.testing.assert_array_equal(found.iloc[:, 1:], expected[found.columns[1:]].replace([np.inf, -np.inf], np.nan))
     metrics = json.loads(Path("results/metrics.json").read_text())
     assert metrics["logistic"]["auc"] > max(metrics["volume"]["auc"], 0.7)

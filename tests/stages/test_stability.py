@@ -50,3 +50,11 @@ def test_a_second_readers_masks_need_no_image_columns(radloom):
     assert found.index.tolist() == second["ID"].tolist()
     volumes = [np.count_nonzero(lesion(50 + number)[1]) * 0.9 * 1.1 * 2.5 for number in range(2, 10)]
     np.testing.assert_allclose(found["whole__t2__original_shape_VoxelVolume"], volumes, rtol=1e-6)
+
+
+def test_the_methods_give_each_images_own_settings(radloom):
+    own = {"extract__spacing": "{t2: 1.5}", "extract__in_plane": "{t1: true}", "extract__bin_width": "{t2: 0.1}"}
+    radloom("run", "--model=logistic", **write_cohort("data"), **QUICK, **own)
+    first, second = Path("results/report.html").read_text().partition("In t1, ")[2].split("</p>")[0].split("In t2, ")
+    assert first.endswith("32 bins per region, without resampling; textures were computed within slices. ")
+    assert second.endswith("bins 0.1 wide, after B-spline resampling to 1.5 mm.")

@@ -9,7 +9,8 @@ import pandas as pd
 from radloom.cohort.labels import holder, joined_column, one_spelling
 from radloom.cohort.numbers import read_numbers
 from radloom.cohort.sheets import Sheet
-from radloom.errors import InputError, listing
+from radloom.errors import Finding, InputError, listing
+from radloom.inference.categories import Categories, unknown_levels
 
 _MAX_LEVELS = 20
 
@@ -32,6 +33,21 @@ def read_clinical(
                 continue
         columns[name] = one_spelling(joined_column(sheets, id_column, name, "data.clinical")).to_numpy()
     return pd.DataFrame(columns, index=range(len(ids)))
+
+
+def judge_levels(table: pd.DataFrame, categories: Categories) -> list[Finding]:
+    """Of new cases. A level that training never saw counts as missing, which must not befall most of a column."""
+    findings = []
+    for name, unknown in unknown_levels(table, categories).items():
+        if unknown.any():
+            known = listing(level for variable, level in categories.values() if variable == name)
+            cause = (
+                f"{unknown.sum():,} new cases have {listing(table[name][unknown].unique())}, and training had {known}."
+            )
+            grave = unknown.sum() > (table[name] != "").sum() / 2
+            cure = "Spell them alike." if grave else "They count as missing. If they mean the same, spell them alike."
+            findings.append(Finding("fault" if grave else "doubt", "", f"clinical variable {name}", cause, cure))
+    return findings
 
 
 class Coding(NamedTuple):

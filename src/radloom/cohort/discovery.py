@@ -1,8 +1,9 @@
 """From a folder as it was handed over to the rows of a manifest, under the ids of the user's spreadsheet."""
 
 import os
+import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -10,7 +11,7 @@ from typing import NamedTuple
 from radloom.cohort.dicom import is_dicom
 from radloom.cohort.layouts import Layout, arrange, best_layout, with_case, words
 from radloom.cohort.rasters import ENDINGS
-from radloom.cohort.sheets import Sheet, read_sheet
+from radloom.cohort.sheets import Sheet, fold, read_sheet
 from radloom.errors import InputError
 
 
@@ -46,12 +47,28 @@ def best_join(sheets: Sequence[Path], cases: Sequence[str], id_column: str | Non
         with suppress(InputError):
             sheet = read_sheet(path, id_column)
             for column in filter(None, [sheet.find(id_column)]) if id_column else list(sheet.cells.columns)[:100]:
-                joins.append(Join(sheet, column, _matches(cases, list(sheet.cells[column]))))
+                if id_column or not _only_counts_rows(sheet, column, cases):
+                    joins.append(Join(sheet, column, _matches(cases, list(sheet.cells[column]))))
 
     def merit(join: Join) -> tuple[int, int]:
         return len(join.ids), sum(case == known for case, known in join.ids.items())
 
     return max((join for join in joins if join.ids), key=merit, default=None)
+
+
+def _only_counts_rows(sheet: Sheet, column: str, cases: Sequence[str]) -> bool:
+    """1, 2, 3 may be ids. Not if another column has the cases' numbers too: joined on, they would swap the labels."""
+
+    def numbers(names: Iterable[str]) -> list[tuple[int, ...]]:
+        return [tuple(map(int, re.findall(r"\d+", name))) for name in names]
+
+    own = list(sheet.cells[column])
+    if own not in ([str(start + row) for row in range(len(own))] for start in (0, 1)):
+        return False
+    others = [numbers(sheet.cells[other]) for other in sheet.cells.columns[:100] if other != column]
+    wanted = set(numbers(cases))
+    rivals = [each for each in others if each != numbers(own) and len(wanted & set(each)) > 0.8 * len(wanted)]
+    return bool(rivals) or fold(column).rstrip(".") in ("no", "nr", "n", "#", "row", "index", "unnamed: 0")
 
 
 def _matches(cases: Sequence[str], ids: list[str]) -> dict[str, str]:

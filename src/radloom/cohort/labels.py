@@ -6,19 +6,22 @@ from collections.abc import Sequence
 import pandas as pd
 
 from radloom.cohort.sheets import Sheet, fold
-from radloom.cohort.tables import PATIENT_LIKE
+from radloom.cohort.tables import FAMILY, ID_LIKE, PATIENT_LIKE, keeps_books
 from radloom.errors import Finding, InputError, listing, suggestion
 
 MAX_CLASSES = 30
 _NO_LABEL = ("", "na", "n/a", "#n/a", "nan", "null", "?")
+_PART_OF_A_PATIENT = r"(?i)^(.*\d)[ _.-](?:lesion|slice|visit|nodule|node|roi|ses)[ _.-]?\d+$"
 _SPELL_ALIKE = "Ids are text: spell them alike in both."
 _AFFIRMATIVE = ("1", "true", "yes", "positive", "pos")
 
 
-def read_labels(sheets: Sequence[Sheet], id_column: str, target: str, patient: str | None) -> pd.DataFrame:
+def read_labels(
+    sheets: Sequence[Sheet], id_column: str, target: str, patient: str | None, named: Sequence[str] = ()
+) -> pd.DataFrame:
     """`id`, `patient` and `target` for each row of the first sheet. The others are joined to it on the id.
 
-    The target is "" where a row has no label.
+    The target is "" where a row has no label. `named` are the columns that have a known role.
     """
     ids, classes = sheets[0].ids(id_column).reset_index(drop=True), read_targets(sheets, id_column, target)
     if patient or any(sheet.find("patient") for sheet in sheets):
@@ -26,8 +29,8 @@ def read_labels(sheets: Sequence[Sheet], id_column: str, target: str, patient: s
         if (unknown := (patients == "") & (classes != "")).any():
             raise InputError(f"Case {listing(ids[unknown])}: the patient is empty. Fill it in.")
     else:
-        _refuse_unnamed_patients(sheets, id_column, target)
-        patients = ids
+        _refuse_unnamed_patients(sheets, id_column, [target, *named])
+        patients = _patients_in(ids)
     return pd.DataFrame({"id": ids.to_numpy(), "patient": patients.to_numpy(), "target": classes.to_numpy()})
 
 
@@ -74,10 +77,23 @@ def holder(sheets: Sequence[Sheet], name: str) -> Sheet:
 
 
 def joined_column(sheets: Sequence[Sheet], id_column: str, name: str, key: str) -> pd.Series:
-    """For each row of the first sheet."""
-    sheet = holder(sheets, name)
-    cells = sheet.cells[sheet.column(name, key)].set_axis(sheet.ids(id_column))
-    return cells.reindex(sheets[0].ids(id_column), fill_value="").reset_index(drop=True)
+    """For each row of the first sheet. Where both sheets have the column, they must agree."""
+    ids = sheets[0].ids(id_column)
+
+    def cells(sheet: Sheet) -> pd.Series:
+        own = sheet.cells[sheet.column(name, key)].set_axis(sheet.ids(id_column))
+        return own.reindex(ids, fill_value="").reset_index(drop=True)
+
+    found = cells(last := holder(sheets, name))
+    if last is not sheets[0] and sheets[0].find(name):
+        first, second = cells(sheets[0]).map(spelling), found.map(spelling)
+        if (torn := (first != second) & ~first.isin(_NO_LABEL) & ~second.isin(_NO_LABEL)).any():
+            cases = listing(ids[torn.to_numpy()])
+            raise InputError(
+                f"{sheets[0].path} and {last.path} differ in the column {name}, for case {cases}. "
+                "Correct one, or rename the column that is not meant."
+            )
+    return found
 
 
 def known_classes(targets: pd.Series, classes: Sequence[str]) -> pd.Series:
@@ -91,7 +107,7 @@ def class_named(name: str, classes: Sequence[str], key: str) -> str:
     for candidate in classes:
         if spelling(candidate) == spelling(name):
             return candidate
-    raise InputError(f"{key}: there is no '{name}'. {suggestion(name, classes)}")
+    raise InputError(f"{key}: there is no class '{name}'. {suggestion(name, classes)}")
 
 
 def positive_class(targets: pd.Series, named: str | None) -> str | None:
@@ -121,12 +137,22 @@ def one_spelling(cells: pd.Series) -> pd.Series:
     return spellings.map(lambda key: names.get(key, ""))
 
 
-def _refuse_unnamed_patients(sheets: Sequence[Sheet], id_column: str, target: str) -> None:
+def _patients_in(ids: pd.Series) -> pd.Series:
+    """P01_lesion1 and P01_lesion2 are one patient's."""
+    patients = ids.str.extract(_PART_OF_A_PATIENT)[0].fillna(ids)
+    return patients if len(ids) > patients.nunique() >= 5 else ids
+
+
+def _refuse_unnamed_patients(sheets: Sequence[Sheet], id_column: str, named: Sequence[str]) -> None:
     for sheet in sheets:
-        for name in filter(PATIENT_LIKE.fullmatch, sheet.cells):
-            values = joined_column([sheets[0], sheet], id_column, name, "data.patient")
-            values = values[values != ""]  # one value throughout is a placeholder, as LIFEx's NoPatientID
-            if fold(name) != fold(target) and values.duplicated().any() and (values.nunique() > 1 or len(values) < 10):
+        for name in sorted(set(sheet.cells) - set(map(sheet.find, named))):
+            certain = PATIENT_LIKE.fullmatch(name)
+            if not certain and (keeps_books(name) or not ID_LIKE.fullmatch(name) or FAMILY.search(name)):
+                continue
+            values = sheet.cells[name][sheet.ids(id_column).isin(sheets[0].ids(id_column)) & (sheet.cells[name] != "")]
+            # One value throughout is a placeholder, as LIFEx's NoPatientID. Other ids with few values are of scanners.
+            least = 10 if not certain else 2 if len(values) >= 10 else 1
+            if values.duplicated().any() and values.nunique() >= least:
                 raise InputError(
                     f"The column {name} looks like a patient id and its values repeat, so one patient could be both "
                     f"trained and tested on.\nAdd to params.yaml:  data.patient: {name}    "

@@ -75,7 +75,7 @@ def plain_voxels(path: Path, header: nibabel.Nifti1Header) -> np.ndarray | None:
     shape, dtype, start = header.get_data_shape(), header.get_data_dtype(), header.get_data_offset()
     if len(shape) not in (2, 3) or dtype.kind not in "iuf" or dtype.itemsize > 8 or start < header.sizeof_hdr:
         return None
-    content = path.read_bytes()
+    content: bytes | bytearray = path.read_bytes()
     if content.startswith(b"\x1f\x8b"):
         try:
             content = deflate.gzip_decompress(content, start + prod(shape) * dtype.itemsize)
@@ -88,8 +88,8 @@ def plain_voxels(path: Path, header: nibabel.Nifti1Header) -> np.ndarray | None:
     slope, intercept = (float(np.nan_to_num(header[key], posinf=0, neginf=0)) for key in ("scl_slope", "scl_inter"))
     if (slope or 1, intercept) == (1, 0):
         return voxels
-    scaled = np.float64 if dtype.kind == "f" and dtype.itemsize == 8 else np.float32
-    return (voxels.astype(scaled) * np.float64(slope or 1) + intercept).astype(scaled)
+    scaled: type = np.float64 if dtype.kind == "f" and dtype.itemsize == 8 else np.float32
+    return (voxels.astype(scaled).astype(np.float64) * (slope or 1) + intercept).astype(scaled)
 
 
 def stored_voxels(path: Path) -> np.ndarray:

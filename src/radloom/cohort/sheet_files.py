@@ -2,15 +2,16 @@
 
 import csv
 import gzip
+import unicodedata
 import zipfile
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 from pathlib import Path
 from typing import NamedTuple
 
-import charset_normalizer
 import pandas as pd
 import pyarrow.parquet
+from bs4.dammit import UnicodeDammit
 
 from radloom.errors import InputError
 
@@ -31,7 +32,11 @@ NumberedRows = Iterator[tuple[int, Sequence[str]]]
 
 def fold(name: str) -> str:
     """A name without its letter case and stray spaces."""
-    return " ".join(name.split()).casefold()
+    return " ".join(unicodedata.normalize("NFC", name).split()).casefold()
+
+
+def is_slicer_header(names: Sequence[str]) -> bool:
+    return list(map(fold, names[:3])) == ["image type", "feature class", "feature name"]
 
 
 def check_size(path: Path, unit: str, count: int) -> None:
@@ -55,11 +60,7 @@ def _delimited(path: Path, id_column: str | None) -> NumberedRows:
             for unit, count in {"bytes": size, "lines": lines, "cells": max(separators.values())}.items():
                 check_size(path, unit, count)
         file.seek(0)
-        match = charset_normalizer.from_bytes(
-            file.read(), threshold=1, cp_isolation=["utf_8", "utf_16", "cp1252"]
-        ).best()
-    encoding = match.encoding if match else "utf_8"
-    del match
+        encoding = UnicodeDammit(file.read(), user_encodings=["utf-8", "cp1252"]).original_encoding
 
     def split(lines: Iterable[str], separator: str, strict: bool = False) -> Iterator[list[str]]:
         return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
@@ -112,5 +113,6 @@ def _header(rows: Iterable[Sequence[str]], id_column: str | None) -> _Header:
         names = list(filter(None, map(str.strip, row)))
         width = len(names) + (bool(names) and not row[0].strip())  # pandas and R leave the first column unnamed
         names_id = len(names) > 1 and wanted in fold(" ".join(names)) and wanted in map(fold, names)
+        names_id |= is_slicer_header(names)  # there the header is the ids
         candidates.append(_Header(number, names_id, width))
     return max(candidates, key=lambda header: header.score)

@@ -9,10 +9,8 @@ from pathlib import Path
 import pandas as pd
 
 from radloom.cohort.cells import Cells
-from radloom.cohort.sheet_files import NumberedRows, check_size, fold, rows_of
+from radloom.cohort.sheet_files import NumberedRows, check_size, fold, is_slicer_header, rows_of
 from radloom.errors import InputError, listing, suggestion
-
-_SLICER_HEADER = ["image type", "feature class", "feature name"]
 
 
 @dataclass(frozen=True)
@@ -56,7 +54,7 @@ def read_sheet(path: Path, id_column: str | None = None) -> Sheet:
         header = [name.strip() for name in next(rows, (0, [""]))[1]]
         check_size(path, "columns", len(header))
         rows = _padded(path, rows, len(header))
-        if list(map(fold, header[:3])) == _SLICER_HEADER:
+        if is_slicer_header(header):
             header, rows = _turned(header, [row for _, row in rows], id_column)
         if repeated := [name for name, count in Counter(header).items() if name and count > 1]:
             raise InputError(f"{path} has several columns named {listing(repeated)}. Give each its own name.")

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from radloom.cohort.labels import class_named, spelling
-from radloom.errors import InputError, listing
+from radloom.cohort.labels import spelling
+from radloom.errors import InputError, listing, suggestion
 
 _TEST = {"test", "testing", "external", "external test", "external validation", "holdout", "held out", "ext"}
 _TRAINING = {"train", "training", "development", "dev", "internal", "discovery"}
@@ -18,7 +18,9 @@ def external_rows(marks: pd.Series, column: str, named: Sequence[str]) -> pd.Ser
     words = marks.map(lambda mark: spelling(mark).replace("_", " ").replace("-", " "))
     present = set(words)
     if named:
-        external = marks.isin([class_named(name, sorted(set(marks) - {""}), "data.external") for name in named])
+        if unknown := [name for name in named if spelling(name) not in set(marks.map(spelling))]:
+            raise InputError(f"data.external: {column} has no '{unknown[0]}'. {suggestion(unknown[0], set(marks))}")
+        external = marks.map(spelling).isin([spelling(name) for name in named])
     elif present <= _TEST | _TRAINING | _VALIDATION:
         external = words.isin(_TEST if present & _TEST else _VALIDATION)
     elif present <= _TEST | {""} or (present <= _YES | _NO and any(word in column.lower() for word in _TEST)):

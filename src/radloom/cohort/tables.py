@@ -12,7 +12,7 @@ from radloom.errors import InputError, listing
 
 _NUMBER = r"[ _.-]?(u?id|identifier|key|no\.?|nr\.?|num|number|code|name|#)"
 PATIENT_LIKE = re.compile(
-    rf"(patient|pat|subject|participant|person|animal|group|case|pid|mrn)({_NUMBER})?"
+    rf"(patient|pat|pt|subject|subj|sub|record|participant|person|animal|group|case|pid|mrn)({_NUMBER})?"
     rf"|.*(patient|subject|participant|study){_NUMBER}",
     re.IGNORECASE,
 )
@@ -26,8 +26,13 @@ _BOOKKEEPING = re.compile(
 )
 # Known only after the fact, so they would give the class away.
 _OUTCOME = re.compile(
-    r"(.*[ _.-])?(survival|follow[ _-]?up|time[ _]to|days[ _]to|censor(ed)?|death|dead|alive|outcome)([ _.(-].*)?"
-    r"|(os|pfs|dfs|rfs|dss)([ _.(-]+(time|days?|months?|years?|status|event)\)?)?|event|(vital[ _])?status",
+    r"(.* )?(survival|follow ?up|time to|days to|censor(ed)?|death|dead(status)?|alive|outcome|event)( .*)?"
+    r"|(os|pfs|dfs|rfs|dss)( (time|d|m|y|days?|months?|years?|status))?"
+    r"|(vital )?status|time|recurrence|relapse|progression"
+)
+ID_LIKE = re.compile(r".*[ _.-](?i:u?id)|.*[a-z]ID")
+FAMILY = re.compile(
+    r"(?<![a-z])(shape|morphological|firstorder|intensity|histogram|glcm|glrlm|glszm|gldm|ngldm|ngtdm|rqa)",
     re.IGNORECASE,
 )
 
@@ -38,7 +43,10 @@ def feature_columns(sheet: Sheet, named: Iterable[str | None]) -> Numbers:
     candidates = [
         column
         for column in sheet.cells
-        if column not in taken and not any(kind.fullmatch(column) for kind in (PATIENT_LIKE, _BOOKKEEPING, _OUTCOME))
+        if column not in taken
+        and not PATIENT_LIKE.fullmatch(column)
+        and not keeps_books(column)
+        and not _is_outcome(column)
     ]
     if not candidates or (numbers := read_numbers(sheet, candidates)).table.columns.empty:
         raise InputError(f"{sheet.path} has no columns of numbers. If it lists images, name it in data.manifest.")
@@ -46,11 +54,28 @@ def feature_columns(sheet: Sheet, named: Iterable[str | None]) -> Numbers:
     whole = table.loc[:, (table[:9].fillna(0) % 1 == 0).all()]
     if len(table) > 8 and len(whole.columns):
         rising = (np.diff(whole, axis=0) > 0).all(axis=0)  # row numbers give the class away in a sorted table
-        dates = [_holds_dates(values) for values in whole.to_numpy().T]
-        table = table.drop(columns=whole.columns[(rising | dates) & (whole.fillna(0) % 1 == 0).all()])
+        ids_or_dates = [
+            bool(ID_LIKE.fullmatch(name)) or _holds_dates(values.to_numpy()) for name, values in whole.items()
+        ]
+        table = table.drop(columns=whole.columns[(rising | ids_or_dates) & (whole.fillna(0) % 1 == 0).all()])
     if table.columns.empty:
         raise InputError(f"{sheet.path} has no numbers but row numbers and dates. Add its features.")
     return numbers._replace(table=table)
+
+
+def keeps_books(column: str) -> bool:
+    return bool(_BOOKKEEPING.fullmatch(column))
+
+
+def stray_columns(features: Sequence[str]) -> list[str]:
+    """In a table of radiomic features, the few others."""
+    others = [name for name in features if not FAMILY.search(name)]
+    return others if len(others) <= len(features) / 10 else []
+
+
+def _is_outcome(column: str) -> bool:
+    words = re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+", column)
+    return bool(_OUTCOME.fullmatch(" ".join(words).lower()))
 
 
 def _holds_dates(values: np.ndarray) -> bool:

@@ -55,7 +55,7 @@ def checklist(found: Assessment) -> pd.DataFrame:
         "An end-to-end network's robustness is assessed": (NOT_DONE, "Does not apply: no model reads images directly."),
         "Data are partitioned without leakage": (SHOWN, "By patient; every fitted step lies inside the folds."),
         "Confounders are dealt with": either(
-            found.sites > 1 and (found.by_site or found.any_model("combat")),
+            found.sites > 1 and (found.by_site or found.uses(winner, "combat")),
             "The centre, by held-out centres or ComBat. Others are for the author.",
             "See data.site, cv.hold_out and prepare.combat.",
             AUTHOR,
@@ -82,7 +82,7 @@ def checklist(found: Assessment) -> pd.DataFrame:
     }
     if winner.external and not found.by_site:
         sites = [set(found.cases["site"][found.cases["external"] == side]) for side in (True, False)]
-        apart = not sites[0] & sites[1]
+        apart = not sites[0] & sites[1] and "" not in sites[0] | sites[1]
         items["Tested externally"] = either(
             apart, "On other centres.", "A test set was held out. Say whether it is from other centres.", AUTHOR
         )

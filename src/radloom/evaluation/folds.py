@@ -42,9 +42,10 @@ def _site_folds(cases: pd.DataFrame) -> np.ndarray:
         raise InputError(
             f"Only one centre has the class {listing(lone)}, so it cannot be held out. Use cv.hold_out: patients"
         )
-    if (present.sum(axis=1) > 1).sum() < 2:
+    mixed = present[present.sum(axis=1) > 1]
+    if len(mixed) < 2 or not mixed.any().all():
         raise InputError(
-            "Fewer than two centres have two classes, so no AUC can be measured within them. Use cv.hold_out: patients"
+            "Too few centres have several classes to measure each class within them. Use cv.hold_out: patients"
         )
     return pd.factorize(cases["site"], sort=True)[0][None]
 

@@ -1,12 +1,13 @@
 """The methods section of a paper, from the settings and versions that were used."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from importlib.metadata import version
 from typing import Any
 
 from jinja2 import ChainableUndefined, Environment, PackageLoader
 
 from radloom.evaluation.assessment import Assessment
+from radloom.evaluation.extraction_text import extraction_text, words
 
 _CLASSIFIERS = {
     "auto": "a calibrated blend of four kernel ridge regressions on softly selected features and of extra trees",
@@ -48,6 +49,7 @@ def methods(found: Assessment) -> list[str]:
         winner=found.winner,
         versions={name: version(name).partition("+")[0] for name in libraries},
         degrees=found.winner.overall.estimate("auc").interval_degrees,
+        extraction_text=extraction_text,
         describe=_describe,
         features=features,
         values=values,
@@ -55,20 +57,21 @@ def methods(found: Assessment) -> list[str]:
     return [" ".join(paragraph.split()) for paragraph in text.split("¶")]
 
 
-def words(names: Iterable[object]) -> str:
-    *first, last = map(str, names)
-    return f"{', '.join(first)} and {last}" if first else last
-
-
 def _describe(options: Mapping[str, Any]) -> str:
+    own = f", using only the columns {words(options['columns'])}" if options.get("columns") else ""
+    own += f", on {_INPUTS[options['inputs']]}" if options.get("inputs") in _INPUTS else ""
+    return _classifier(options) + own
+
+
+def _classifier(options: Mapping[str, Any]) -> str:
     if options["kind"] == "two_stage":
         return (
             f"a two-stage classifier (Biggs et al. 2023) that first tells one class from the rest by "
             f"{_describe(options['base'])}, and then the rest apart by {_describe(options['second_base'])}"
         )
     text = _CLASSIFIERS[options["kind"].removeprefix("autoencoder_")].format_map(options)
-    if options.get("inputs") in _INPUTS:
-        text += f" on {_INPUTS[options['inputs']]}"
+    if options.get("class_weight") not in (None, "none"):
+        text += f", with class weights ({options['class_weight']})"
     if select := options.get("select"):
         rules = {"alpha": "p < {}", "correlation": "correlation up to {}", "top": "the best {}"}
         text += f", after feature selection ({', '.join(rules[key].format(value) for key, value in select.items())})"

@@ -109,8 +109,8 @@ class Performance:
         if len(self.aucs) > 1:
             summary["auc_sd"] = self.aucs.mean(axis=1).std(ddof=1)
         present = [self.classes[k] for k in self.present]
-        return {name: float(value) for name, value in summary.items()} | {
-            f"{name}_by_class": dict(zip(present, values.tolist(), strict=True)) for name, values in means.items()
+        return {name: _plain(value) for name, value in summary.items()} | {
+            f"{name}_by_class": dict(zip(present, map(_plain, values), strict=True)) for name, values in means.items()
         }
 
     @cached_property
@@ -128,10 +128,10 @@ class Performance:
 
     def estimate(self, name: str) -> Estimate:
         """Of the AUC, the Brier score, the accuracy, the sensitivity or the specificity."""
-        if self.design == "external":
+        if self.design != "patients":  # centres that are held out whole are test sets
             patients = self.predictions["patient"].to_numpy()
             if name == "auc":
-                return auc_on_test_set(self.truth, self.probabilities, patients)
+                return auc_on_test_set(self.truth, self.probabilities, patients, self._units)
             return mean_on_test_set(self._of_rows[name], patients)
         folds = self._groups("repeat", "fold")
         parts = [
@@ -171,6 +171,7 @@ class Performance:
             own = replace(self, predictions=rows, design="patients" if self.design == "patients" else "external")
             values = {"cases": rows["id"].nunique()} | {key: _mean(each) for key, each in own._of_rows.items()}
             if len(own.present) > 1:
+                values["smallest_class"] = rows.groupby("target")["patient"].nunique().min().item()
                 values["auc"] = float(own.aucs.mean())
                 if own.design == "external":
                     values["auc_low"], values["auc_high"] = own.interval("auc")
@@ -197,6 +198,10 @@ class Performance:
 
     def _groups(self, *keys: str) -> list[np.ndarray]:
         return list(self.predictions.groupby(list(keys)).indices.values())
+
+
+def _plain(value: float) -> float | None:
+    return None if np.isnan(value) else float(value)
 
 
 def _mean(values: np.ndarray) -> float:

@@ -124,10 +124,11 @@ class ModelResult:
 
 def _at_all_levels(performance: Performance) -> dict[str, Any]:
     patients = performance.per_patient
-    aucs = [values["auc"] for values in performance.by_site.values() if "auc" in values]
+    sites = [values for values in performance.by_site.values() if "auc" in values]
+    aucs, sizes = ([values[key] for values in sites] for key in ("auc", "cases"))
     return (
         performance.with_intervals
-        | ({"auc_within_sites": float(np.mean(aucs))} if aucs else {})
+        | ({"auc_within_sites": float(np.average(aucs, weights=sizes))} if aucs else {})
         | ({"per_patient": patients.with_intervals} if patients else {})
         | ({"by_site": performance.by_site} if performance.by_site else {})
     )

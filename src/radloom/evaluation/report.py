@@ -10,7 +10,8 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from radloom.evaluation.assessment import Assessment
 from radloom.evaluation.confounders import SITE_DECIDES
-from radloom.evaluation.methods import methods, words
+from radloom.evaluation.extraction_text import words
+from radloom.evaluation.methods import methods
 from radloom.evaluation.style import Picture
 
 

@@ -1,5 +1,6 @@
 """Intervals and paired tests, with patients as the unit."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -71,17 +72,23 @@ def class_aucs(truth: np.ndarray, probabilities: np.ndarray) -> np.ndarray:
     return wins / np.where(pairs > 0, pairs, np.nan)
 
 
-def auc_on_test_set(truth: np.ndarray, probabilities: np.ndarray, patients: np.ndarray) -> Estimate:
-    """The mean over the classes, with DeLong's variance. A patient's rows are summed first, as Obuchowski does."""
-    aucs, errors = class_aucs(truth, probabilities), []
-    for column in np.flatnonzero(~np.isnan(aucs)):
-        positive, scores, auc = truth[:, column], probabilities[:, column], aucs[column]
-        ranks, of_rows = rankdata(scores), np.empty(len(scores))
+def auc_on_test_set(
+    truth: np.ndarray, probabilities: np.ndarray, patients: np.ndarray, centres: Sequence[np.ndarray]
+) -> Estimate:
+    """The mean over the classes of the mean over the `centres` (their rows), with DeLong's variance.
+
+    A patient's rows are summed first, as Obuchowski does.
+    """
+    aucs = np.array([class_aucs(truth[rows], probabilities[rows]) for rows in centres])
+    counts, errors = np.count_nonzero(~np.isnan(aucs), axis=0), np.zeros(len(truth))
+    for centre, column in np.argwhere(~np.isnan(aucs)):
+        rows = centres[centre]
+        positive, scores = truth[rows, column], probabilities[rows, column]
         for own, sign in ((positive, 1), (~positive, -1)):
-            beaten = (ranks[own] - rankdata(scores[own])) / (~own).sum()
-            of_rows[own] = _shares(sign * beaten + (sign < 0) - auc)
-        errors.append(of_rows)
-    return Estimate(float(np.nanmean(aucs)), _by_patient(np.mean(errors, axis=0), patients))
+            beaten = (rankdata(scores)[own] - rankdata(scores[own])) / (~own).sum()
+            errors[rows[own]] += _shares(sign * beaten + (sign < 0) - aucs[centre, column]) / counts[column]
+    value = np.nanmean(aucs[:, counts > 0], axis=0).mean()
+    return Estimate(float(value), _by_patient(errors / np.count_nonzero(counts), patients))
 
 
 def mean_on_test_set(values: np.ndarray, patients: np.ndarray) -> Estimate:

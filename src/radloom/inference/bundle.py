@@ -9,15 +9,16 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from .categories import Categories, as_matrix
+from .categories import Categories, as_matrix, unknown_levels
 from .combat import Harmonisation
+from .fingerprints import Fingerprints
 from .steps import Form
 from .storage import pack, unpack
 from .training_range import TrainingRange
 
 FORMAT = 1
 DESCRIPTION, WEIGHTS = "bundle.json", "weights.safetensors"
-_FITTED = ("harmonisation", "model", "training_range")
+_FITTED = ("harmonisation", "model", "training_range", "fingerprints")
 _ROWS_AT_ONCE = 2000
 
 
@@ -41,6 +42,12 @@ class Bundle:
     harmonisation: Harmonisation | None
     model: Form
     training_range: TrainingRange
+    fingerprints: Fingerprints
+
+    @property
+    def measured(self) -> list[str]:
+        """The radiomic features. They come first."""
+        return [name for name in self.features if name not in self.categories and name not in self.clinical]
 
     @property
     def inputs(self) -> dict[str, type]:
@@ -54,11 +61,11 @@ class Bundle:
         return np.where(np.isfinite(X), X, np.nan)
 
     def predict(self, table: pd.DataFrame) -> pd.DataFrame:
-        """`table` has the `inputs`. A row without any value gets no prediction."""
+        """`table` has the `inputs`. A row without any radiomic feature gets, as in training, no prediction."""
         X = self.matrix(table)
         sites = table[self.sheet["site"]].to_numpy() if self.harmonisation else np.empty(0)
         adjusted = self.harmonisation.adjust(X, sites) if self.harmonisation else X
-        usable = np.flatnonzero(~np.isnan(X).all(axis=1))
+        usable = np.flatnonzero(~np.isnan(X[:, : len(self.measured) or None]).all(axis=1))
         probabilities, far = np.full((len(X), len(self.classes)), np.nan), np.ones(len(X), bool)
         for start in range(0, len(usable), _ROWS_AT_ONCE):
             rows = usable[start : start + _ROWS_AT_ONCE]
@@ -66,7 +73,9 @@ class Bundle:
         called = np.full(len(X), "", object)
         called[usable] = np.array(self.classes)[decide(probabilities[usable], self._positive, self.threshold)]
         answer = pd.DataFrame(probabilities, columns=[f"p_{name}" for name in self.classes])
-        answer = answer.assign(prediction=called, out_of_range=far)
+        answer = answer.assign(
+            prediction=called, out_of_range=far | unknown_levels(table, self.categories).to_numpy(bool).any(axis=1)
+        )
         return answer.assign(harmonised=self.harmonisation.combat.knows(sites)) if self.harmonisation else answer
 
     @property

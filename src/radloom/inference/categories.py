@@ -1,6 +1,7 @@
 """From a table of numbers and categories to a model's columns."""
 
 import re
+import unicodedata
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -10,8 +11,17 @@ Categories = Mapping[str, Sequence[str]]  # column -> the variable and the level
 
 
 def fold(name: object) -> str:
-    """Without letter case, stray spaces or a trailing .0"""
-    return re.sub(r"^(-?\d+)[.,]0*$", r"\1", " ".join(str(name).split()).casefold())
+    """Without letter case, stray spaces or a trailing .0, and "" for a missing value."""
+    text = "" if pd.isna(name) else unicodedata.normalize("NFC", str(name))
+    return re.sub(r"^(-?\d+)[.,]0*$", r"\1", " ".join(text.split()).casefold())
+
+
+def unknown_levels(table: pd.DataFrame, categories: Categories) -> pd.DataFrame:
+    """For each variable, whether a row has a level that `categories` lack."""
+    known: dict[str, list[str]] = {}
+    for variable, level in categories.values():
+        known.setdefault(variable, [""]).append(fold(level))
+    return pd.DataFrame({name: ~table[name].map(fold).isin(levels) for name, levels in known.items()}, table.index)
 
 
 def as_matrix(table: pd.DataFrame, columns: Sequence[str], categories: Categories) -> np.ndarray:

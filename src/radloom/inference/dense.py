@@ -22,7 +22,8 @@ class Dense:
 
 def forward(layers: Sequence[Layer], X: np.ndarray) -> np.ndarray:
     """ReLU between the layers, none after the last. In float64, so a row's result does not depend on its batch."""
-    X = X.astype(np.float64)
+    X = np.asarray(X, np.float64)
     for number, layer in enumerate(layers):
-        X = (np.maximum(X, 0) if number else X) @ layer.weight + layer.bias
+        X = (np.maximum(X, 0, out=X) if number else X) @ layer.weight
+        X += layer.bias
     return X

@@ -8,6 +8,7 @@ import safetensors.numpy
 
 from .combat import Combat, Harmonisation
 from .dense import Dense, Layer
+from .fingerprints import Fingerprints
 from .kernels import Cosine, Gaussian
 from .preparation import Preparation
 from .similarity import Similarity, Twin
@@ -21,6 +22,7 @@ _FORMS: dict[str, type] = {
     "combat": Combat,
     "cosine": Cosine,
     "dense": Dense,
+    "fingerprints": Fingerprints,
     "gaussian": Gaussian,
     "harmonisation": Harmonisation,
     "layer": Layer,

@@ -112,9 +112,10 @@ def _of_scans(folder: Path, given: dict[str, Any]) -> dict[str, Any] | None:
 
     data = ({"root": folder.as_posix()} if folder != Path() else {}) | {"manifest": path.as_posix()}
     if join is None:
-        say("No spreadsheet names these cases. Add one as data.labels, or add a column of classes to the manifest.")
+        say("No spreadsheet has these ids. Name one that does in data.labels, or add the classes to the manifest.")
         _tell_unmatched(left)
         return data | {"id": id_column, "target": "target"}
+    say(f"They are joined to {join.sheet.path} on its column {id_column}.")
     if respelt := [f"{case} as {known}" for case, known in ids.items() if case != known]:
         say(f"{len(respelt):,} ids are spelt as in {join.sheet.path}: {listing(respelt, 3)}.")
     used = {"", *ids.values()}

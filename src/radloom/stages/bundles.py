@@ -9,6 +9,7 @@ import numpy as np
 
 from radloom.errors import InputError
 from radloom.inference.bundle import Bundle, BundleError
+from radloom.inference.fingerprints import Fingerprints
 from radloom.inference.steps import Form
 from radloom.inference.training_range import TrainingRange
 from radloom.stages.files import write_bytes
@@ -23,21 +24,28 @@ def new_bundle(name: str, model: Form, threshold: float, options: dict[str, Any]
     study = final.study.record
     features = [study["columns"][column] for column in final.columns]
     used = {study["categories"][name][0] if name in study["categories"] else name for name in features}
+    X, measured = final.study.X[np.ix_(final.split.train, final.columns)], final.columns < study["features"]
+    harmonisation = final.harmonisation.of_columns(final.columns) if final.harmonisation else None
     return Bundle(
         name=name,
         classes=list(study["classes"]),
         positive=study["positive"],
         threshold=threshold if study["positive"] else None,
-        sheet={key: study["data"][key] for key in ("id", "target", *(["site"] if final.harmonisation else []))},
+        sheet={
+            key: study["data"][key]
+            for key in ("id", "target", "patient", *["site"] * bool(harmonisation))
+            if key in study["data"]
+        },
         options=options,
         versions={library: release(library) for library in _LIBRARIES},
         extraction=study["extraction"],
         features=features,
         clinical=[variable for variable in study["clinical"] if variable in used],
         categories={name: pair for name, pair in study["categories"].items() if pair[0] in used},
-        harmonisation=final.harmonisation.of_columns(final.columns) if final.harmonisation else None,
+        harmonisation=harmonisation,
         model=model,
-        training_range=TrainingRange.of(final.study.X[np.ix_(final.split.train, final.columns)]),
+        training_range=TrainingRange.of(X),
+        fingerprints=Fingerprints.of(X[:, measured]),
     )
 
 

@@ -24,7 +24,7 @@ def check(
 ) -> None:
     """`of_sheets` are the findings on the sheets and labels. With what the shards `measured`, no image is read."""
     data = sources.data
-    protect_inputs([data.sheet, data.labels], [results.check_csv, results.check_page])
+    protect_inputs([data.sheet, data.labels], results.tables)
     findings, survey = list(of_sheets), None
     sheet_faults = [finding for finding in findings if finding.level == "fault"]
     if data.manifest:

@@ -53,8 +53,16 @@ class Results:
 
         self.register_record = folder / "register.json"
 
-        # Those that a user's sheet could be called too.
-        self.tables = [self.features, self.features_csv, self.exclusions, self.predictions, self.check_csv]
+        # The files and folders where a user's sheet could lie too.
+        self.tables = [
+            self.features,
+            self.features_csv,
+            self.repeats,
+            self.exclusions,
+            self.predictions,
+            self.check_csv,
+        ]
+        self.tables += [folder / name for name in ("tables", "plots", "preprocess", "search", "models")]
 
     def encoders(self, split: str) -> Path:
         return self.folder / "search" / f"{split}.safetensors"
@@ -151,7 +159,7 @@ def read_record(path: Path, stage: str) -> dict[str, Any]:
 def protect_inputs(inputs: Iterable[Path | None], outputs: Iterable[Path]) -> None:
     written = [output.resolve() for output in outputs]
     for path in filter(None, inputs):
-        if path.resolve() in written:
+        if any(map(path.resolve().is_relative_to, written)):
             raise InputError(f"{path} is an input, and radloom would write over it. Choose another --out.")
 
 

@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterable
 from typing import Literal
 
-from radloom.errors import Finding, listing
+from radloom.errors import Finding, InputError, listing
+from radloom.stages.progress import say
 
 LEVELS: tuple[Literal["fault", "doubt", "note"], ...] = ("fault", "doubt", "note")
 _KINDS_SHOWN = 20
@@ -39,6 +40,14 @@ def describe(findings: Iterable[Finding]) -> str:
     if len(kinds) > _KINDS_SHOWN:
         lines.append(f"And {len(kinds) - _KINDS_SHOWN} more, which `radloom check` lists.")
     return ("\n\n" if any(kind[0].level == "fault" for kind in kinds) else "\n").join(lines)
+
+
+def heed(findings: list[Finding]) -> None:
+    """Stops at a fault, and tells the rest."""
+    if faults := [finding for finding in findings if finding.level == "fault"]:
+        raise InputError(describe(faults))
+    if findings:
+        say(describe(findings))
 
 
 def describe_faults(faults: list[Finding], cases: int) -> str:

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from radloom.cohort.clinical import read_clinical
-from radloom.cohort.labels import known_classes
+from radloom.cohort.clinical import judge_levels, read_clinical
+from radloom.cohort.labels import known_classes, read_labels
 from radloom.cohort.manifest import file_columns
 from radloom.cohort.numbers import read_numbers
 from radloom.cohort.sheets import Sheet, fold
@@ -20,6 +20,7 @@ from radloom.inference.bundle import Bundle
 from radloom.params import Data, Params, assign
 from radloom.stages.bundles import open_bundle
 from radloom.stages.files import protect_inputs, write_csv, write_json
+from radloom.stages.findings import heed
 from radloom.stages.progress import say
 from radloom.stages.sources import Sources
 
@@ -36,7 +37,7 @@ class Predictions:
 
     @property
     def trained_on(self) -> np.ndarray:
-        return self.bundle.training_range.was_trained_on(self.X)
+        return self.bundle.fingerprints.match(self.X)
 
     @property
     def scorable(self) -> np.ndarray:
@@ -52,6 +53,8 @@ class Predictions:
 
 
 def predict(model: str, cases: Path, out: Path, assignments: Sequence[str], jobs: int) -> None:
+    if out.is_dir():
+        raise InputError(f"--out {out} is a folder. Name a file, such as {out / 'predictions.csv'}")
     given, scores_file = _given(assignments), out.with_suffix(".metrics.json")
     protect_inputs([cases, given.get("labels")], [out, scores_file])
     cache = out.with_name(f".{out.name}.cache")  # kept after a faulty case, for the next try
@@ -70,15 +73,17 @@ def predict(model: str, cases: Path, out: Path, assignments: Sequence[str], jobs
 def apply_bundle(bundle: Bundle, cases: Path, given: dict[str, Any], cache: Path, jobs: int) -> Predictions:
     """`given` are keys of `data` that differ from the training sheet's."""
     regions = {"regions": bundle.extraction["regions"]} if bundle.extraction else {}
-    sources = Sources(Data.parse(bundle.sheet | regions | {"table": cases} | given, "--set data"))
+    sources = Sources(Data.parse(bundle.sheet | {"patient": None} | regions | {"table": cases} | given, "--set data"))
     if "id" not in given and not (sheet := sources.read(cases)).find(sources.data.id) and sheet.find("id"):
         return apply_bundle(bundle, cases, given | {"id": "id"}, cache, jobs)
     ids, names = sources.sheet.ids(sources.data.id), {fold(column) for column in sources.sheet.cells}
     targets = _targets(sources, bundle, required=bool(given.keys() & {"target", "labels"}))
-    measured = [name for name in bundle.features if name not in bundle.categories and name not in bundle.clinical]
+    patients = _patients(sources, bundle) if (targets != "").any() else ids.reset_index(drop=True)
+    measured = bundle.measured
     categorical = [name for name in bundle.clinical if bundle.inputs[name] is str]
     inputs = read_clinical(sources.sheets, sources.data.id, bundle.clinical, categorical, guess=False)
-    if bundle.harmonisation:
+    heed(judge_levels(inputs, bundle.categories))
+    if bundle.harmonisation and bundle.sheet["site"] not in inputs:
         inputs[bundle.sheet["site"]] = sources.sites.to_numpy()
     if measured and (bundle.extraction is None or any(fold(name) in names for name in measured)):
         inputs = pd.concat([inputs, _from_table(sources.sheet, measured, bundle)], axis=1)
@@ -86,15 +91,14 @@ def apply_bundle(bundle: Bundle, cases: Path, given: dict[str, Any], cache: Path
         inputs = pd.concat([inputs, _from_images(sources, bundle, cache, jobs).reindex(columns=measured)], axis=1)
     table = bundle.predict(inputs)
     table.insert(0, "id", ids.to_numpy())
-    return Predictions(bundle, table, bundle.matrix(inputs), targets, _patients(sources))
+    return Predictions(bundle, table, bundle.matrix(inputs), targets, patients)
 
 
-def _patients(sources: Sources) -> pd.Series:
-    """They widen the intervals of the scores, and nothing else."""
-    ids, named = sources.column(sources.data.id, "data.id"), sources.data.patient
-    if not named and not any(sheet.find("patient") for sheet in sources.sheets):
-        return ids
-    return (patients := sources.column(named or "patient", "data.patient").map(fold)).mask(patients == "", ids)
+def _patients(sources: Sources, bundle: Bundle) -> pd.Series:
+    """Only the scores' intervals need them, so the training sheet's column may be absent."""
+    data, usual = sources.data, bundle.sheet.get("patient")
+    named = data.patient or (usual if usual and any(sheet.find(usual) for sheet in sources.sheets) else None)
+    return read_labels(sources.sheets, data.id, data.target, named, data.named_columns)["patient"]
 
 
 def _given(assignments: Sequence[str]) -> dict[str, Any]:
@@ -164,7 +168,7 @@ def _tell_doubts(found: Predictions) -> None:
         worst = [found.bundle.features[column] for column in np.argsort(-excess)[:3] if excess[column]]
         say(
             f"Far outside the training range, so not to be trusted: {listing(ids[far], 20)}. "
-            f"Most of all in {listing(worst)}. Check units, settings and missing regions."
+            f"Most of all in {listing(worst) or 'a category'}. Check units, settings and missing regions."
         )
 
 
@@ -174,6 +178,8 @@ def _scores(found: Predictions) -> dict[str, Any]:
     scores = found.scores(new) | {"cases": int(new.sum()), "training_cases_left_out": int(seen.sum())}
     if seen.any():
         say(f"{seen.sum():,} cases trained this model, and are left out of its scores.")
+    if not len(found.bundle.fingerprints.hashes):
+        say("This model has too few features to know its training cases by. Make sure that none is among these.")
     if "auc" in scores:
         auc = "AUC {auc:.3f} ({auc_low:.2f} to {auc_high:.2f})  accuracy {accuracy:.3f}".format_map(scores)
         say(f"On {new.sum():,} new cases:  {auc}")

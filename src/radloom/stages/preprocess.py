@@ -9,7 +9,7 @@ import pandas as pd
 import pyarrow.parquet
 from joblib import Parallel, delayed
 
-from radloom.cohort.clinical import code_levels
+from radloom.cohort.clinical import code_levels, judge_levels
 from radloom.cohort.copies import merge_patients, same_rows
 from radloom.cohort.labels import positive_class
 from radloom.cohort.tables import find_blocks
@@ -19,6 +19,7 @@ from radloom.evaluation.folds import design_folds
 from radloom.inference.categories import as_matrix
 from radloom.params import CrossValidation, Prepare
 from radloom.stages.files import LAYOUT, Results, read_record
+from radloom.stages.findings import heed
 from radloom.stages.fitting.view import View, check_prepare
 from radloom.stages.progress import say
 from radloom.stages.sources import Sources
@@ -37,6 +38,7 @@ def preprocess(sources: Sources, cv: CrossValidation, prepare: Prepare, results:
 
     clinical = sources.clinical.iloc[rows].reset_index(drop=True)
     coding, blocks = code_levels(clinical[~cases["external"]]), find_blocks(names, data.blocks)
+    heed(judge_levels(clinical[cases["external"]], coding.categories))
     X = np.ascontiguousarray(np.hstack([X[rows], as_matrix(clinical, *coding)]))
     if coding.columns:
         blocks["clinical"] = [*blocks.get("clinical", ()), *range(len(names), X.shape[1])]

@@ -60,7 +60,10 @@ def _judge(gate: Promote, candidate: Version, champion: Version | None, jobs: in
             f"{champion} was validated on other data or folds, so their AUCs do not compare. "
             "Name a sheet of labelled cases that neither was trained on in promote.holdout.",
         )
-    return _on_holdout(gate, gate.holdout, candidate, champion, jobs)
+    try:
+        return _on_holdout(gate, gate.holdout, candidate, champion, jobs)
+    except InputError as error:
+        return Verdict(False, f"the holdout cannot be scored. {error}"[:2000])
 
 
 def _on_holdout(gate: Promote, holdout: Path, candidate: Version, champion: Version, jobs: int) -> Verdict:
@@ -78,5 +81,7 @@ def _on_holdout(gate: Promote, holdout: Path, candidate: Version, champion: Vers
     if own is None or other is None:
         return Verdict(False, f"{holdout.name} needs labelled cases of two classes or more.")
     why = f"on {rows.sum()} cases of {holdout.name} its AUC is {own:.4f}, and {champion} has {other:.4f}"
+    if not all(len(bundle.fingerprints.hashes) for bundle in (new, old)):
+        why += " (one of them has too few features to tell whether these cases trained it)"
     under = own < gate.min_auc
     return Verdict(own >= other and not under, why + (f"; promote.min_auc is {gate.min_auc}." if under else "."))

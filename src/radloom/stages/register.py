@@ -3,12 +3,12 @@
 import json
 from collections.abc import Mapping
 from importlib.metadata import version
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import Any
 
 from radloom.errors import InputError
 from radloom.inference.bundle import DESCRIPTION
-from radloom.params import Tracking
+from radloom.params import PATHS, Tracking
 from radloom.stages.files import Results, read_record, write_json
 from radloom.stages.progress import say
 from radloom.stamp import digest, file_digest
@@ -69,7 +69,9 @@ def _consistent_records(results: Results) -> tuple[dict[str, Any], dict[str, Any
 def _runs(
     study: dict[str, Any], evaluation: dict[str, Any], metrics: dict[str, Any], results: Results, with_rows: bool
 ) -> Run:
-    settings = {section: study[section] for section in ("data", "cv", "prepare")}
+    # Folders are often named after people, and the test set may be named by ids.
+    data = {key: PurePath(value).name if ("data", key) in PATHS else value for key, value in study["data"].items()}
+    settings = {"data": data | {"external": None}, "cv": study["cv"], "prepare": study["prepare"]}
     settings["extract"] = (study["extraction"] or {}).get("extract")
     children = [
         Run(

@@ -2,9 +2,10 @@
 
 from collections.abc import Callable, Iterator
 
-from radloom.cohort.clinical import code_levels
+from radloom.cohort.clinical import code_levels, judge_levels
 from radloom.cohort.copies import same_rows
 from radloom.cohort.labels import positive_class, spelling, unmatched_ids
+from radloom.cohort.tables import stray_columns
 from radloom.errors import Finding, InputError, listing
 from radloom.evaluation.confounders import SITE_DECIDES, disguised_labels, site_auc
 from radloom.evaluation.folds import design_folds
@@ -45,6 +46,15 @@ def _of_labels(sources: Sources) -> Iterator[Finding]:
             yield Finding("note", "", target, f"{listing(spellings.unique())} are one class, {name}.")
     if len(ids := labels["id"][labels["target"] == ""]):
         yield Finding("note", "", target, f"{len(ids):,} cases have no label, and are left out: {listing(ids, 20)}.")
+    if (
+        not sources.data.patient
+        and (merged := len(labels) - labels["patient"].nunique())
+        and not any(sheet.find("patient") for sheet in sources.sheets)
+    ):
+        cause = (
+            f"By their ids, {merged:,} cases are further lesions or visits of a patient, and stay in that one's fold."
+        )
+        yield Finding("doubt", "", sources.data.id, cause, f"If they are not, set  data.patient: {sources.data.id}")
     names = [name for name in labels["target"].unique() if name]
     for name in names:
         if alike := [other for other in names if other < name and _letters(other) == _letters(name)]:
@@ -71,6 +81,9 @@ def _of_table(sources: Sources) -> Iterator[Finding]:
     if ignored := sources.ignored_columns:
         cure = "To use one all the same, name it in data.clinical."
         yield Finding("note", "", str(sheet.path), f"Not features, and left out: {listing(ignored, 200)}.", cure)
+    if strays := stray_columns(table.columns):
+        cause = f"Beside the radiomic features, these are features too: {listing(strays, 20)}."
+        yield Finding("doubt", "", str(sheet.path), cause, "Remove any outcome, and name the others in data.clinical.")
     if no_value:
         counts = listing(f"{name} ({count})" for name, count in no_value.items())
         cause = f"{sum(no_value.values()):,} cells such as #DIV/0!, inf or N/A are missing values, in {counts}."
@@ -85,6 +98,7 @@ def _of_confounders(sources: Sources) -> Iterator[Finding]:
     rows = ((sources.labels["target"] != "") & ~sources.labels["external"]).to_numpy()
     cases, clinical = sources.labels[rows], sources.clinical[rows]
     coding = code_levels(clinical)
+    yield from judge_levels(sources.clinical[sources.labels["external"]], coding.categories)
     tables = [(as_matrix(clinical, *coding), coding.columns)]
     if sources.data.table:
         tables.append((sources.features.table.to_numpy()[rows], sources.features.table.columns.tolist()))

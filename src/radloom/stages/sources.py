@@ -71,7 +71,7 @@ class Sources:
     def labels(self) -> pd.DataFrame:
         """id, patient, target, site and external."""
         data = self.data
-        labels = read_labels(self.sheets, data.id, data.target, data.patient)
+        labels = read_labels(self.sheets, data.id, data.target, data.patient, data.named_columns)
         labels = labels.assign(site=self.sites.to_numpy(), external=False)
         if data.split:
             marks = one_spelling(self.column(data.split, "data.split"))[labels["target"] != ""]

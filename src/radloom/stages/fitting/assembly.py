@@ -111,10 +111,13 @@ class Assembly:
     def settings(self) -> dict[str, Any]:
         """Every option as it is used, defaults included."""
         stages = [self._settings(stage) for stage in self.model.stages]
+        adjusted = {
+            key: self.prepare[key] for key in _adjustment(self.model) if self.prepare[key] != self.study["prepare"][key]
+        }
         if len(stages) == 1:
-            return stages[0]
+            return stages[0] | adjusted
         written = self.model.model_dump(mode="json", exclude_defaults=True)
-        return written | {"base": stages[0], "second_base": stages[1]}
+        return written | adjusted | {"base": stages[0], "second_base": stages[1]}
 
     def _settings(self, model: Model) -> dict[str, Any]:
         chain = self._chain(model, 0, None)
@@ -181,8 +184,10 @@ def _preparation(model: Model) -> dict[str, str]:
 
 
 def _adjustment(model: Model) -> dict[str, Any]:
-    """The model's own `combat` and `min_icc`. A `min_icc` of 0 turns the filter off."""
+    """The model's own `combat` and `min_icc`. A `min_icc` of 0 turns the filter off, and the baselines are plain."""
     own = {key: value for key, value in model.options().items() if key in ("combat", "min_icc")}
+    plain: dict[str, dict[str, Any]] = {"volume": {"min_icc": 0}, "clinical": {"min_icc": 0, "combat": False}}
+    own = plain.get(model.inputs, {}) | own
     return own | ({"min_icc": None} if own.get("min_icc") == 0 else {})
 
 

@@ -1,20 +1,16 @@
 """Which columns a model leans on, measured on one split's test rows."""
 
-import re
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
+from radloom.cohort.tables import FAMILY
 from radloom.inference.preparation import Preparation
 from radloom.inference.steps import Form
 from radloom.models.importance import correlated_groups, losses_from_shuffling
 from radloom.stages.fitting.view import View
 
-_FAMILY = re.compile(
-    r"(?<![a-z])(shape|morphological|firstorder|intensity|histogram|glcm|glrlm|glszm|gldm|ngldm|ngtdm|rqa)",
-    re.IGNORECASE,
-)
 _MOST_GROUPS = 12  # of one kind
 
 
@@ -26,7 +22,7 @@ def importance_of(model: Form, view: View) -> dict[str, Any]:
     kinds = {
         "region": view.blocks or {},
         "sequence": _grouped([name.split("__")[1] if name.count("__") >= 2 else "" for name in measured]),
-        "family": _grouped([(_FAMILY.findall(name.rpartition("__")[2]) or [""])[0].lower() for name in measured]),
+        "family": _grouped([(FAMILY.findall(name.rpartition("__")[2]) or [""])[0].lower() for name in measured]),
     }
     named = {
         (kind, name): np.array(own)

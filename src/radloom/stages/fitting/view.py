@@ -24,12 +24,16 @@ class View:
 
     @cached_property
     def columns(self) -> np.ndarray:
-        """Where no column is stable enough, the most stable one stays."""
-        if self.prepare["min_icc"] is None:
+        least, radiomic = self.prepare["min_icc"], self.wanted < self.study.record["features"]
+        if least is None or not radiomic.any():
             return self.wanted
-        clinical = np.ones(self.study.X.shape[1] - self.study.record["features"])
-        agreement = np.r_[np.nan_to_num(self.iccs, nan=-1), clinical][self.wanted]
-        return self.wanted[agreement >= min(self.prepare["min_icc"], agreement.max())]
+        agreement = np.nan_to_num(self.iccs[self.wanted[radiomic]])
+        if agreement.max() < least:
+            raise InputError(
+                f"In {self.split.name}, no feature that a model may use has an ICC of {least}; the best has "
+                f"{agreement.max():.2f}. Lower min_icc, or check the second reading."
+            )
+        return np.r_[self.wanted[radiomic][agreement >= least], self.wanted[~radiomic]]
 
     @cached_property
     def iccs(self) -> np.ndarray:
