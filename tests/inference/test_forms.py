@@ -59,30 +59,32 @@ def test_the_trees_equal_the_forests(problem):
     np.testing.assert_allclose(trees_of(regression).transform(new), regression.predict(new), atol=1e-12)
 
 
+def known(training, new):
+    return Fingerprints.of(training, range(training.shape[1])).match(pd.DataFrame(new))
+
+
 @given(st.integers(0, 2**32), st.integers(1, 60))
 def test_training_rows_are_known_and_in_range_and_others_are_not_known(seed, features):
     rng = np.random.default_rng(seed)
     X, new = rng.lognormal(size=(2, 40, features)) * 10.0 ** rng.integers(-6, 9, features)
     X[:, 1:][rng.random((40, features - 1)) < 0.1] = np.nan
     seen = TrainingRange.of(X)
-    assert Fingerprints.of(X).match(X)[~np.isnan(X).any(axis=1)].all() or features < 4
+    assert features < 4 or known(X, X)[~np.isnan(X).any(axis=1)].all()
     assert not seen.is_far(X).any()
-    assert not Fingerprints.of(X).match(new).any()
+    assert features < 4 or not known(X, new).any()
     assert seen.is_far(new + 100 * np.nanmax(X, axis=0)).all()
 
 
 @pytest.mark.parametrize("spelling", ["%.3f", "%.6g"])
 def test_rounding_does_not_hide_real_training_cases_nor_do_others_match(data, spelling):
     X = pd.read_csv(data / "tables/acdc_5class.csv.gz").iloc[:, 2:].to_numpy(float)
-    known = Fingerprints.of(X[:60]).match(np.char.mod(spelling, X).astype(float))
-    assert known.tolist() == [True] * 60 + [False] * 40
+    assert known(X[:60], np.char.mod(spelling, X).astype(float)).tolist() == [True] * 60 + [False] * 40
 
 
 def test_few_or_coarse_columns_leave_no_hashes():
     rng = np.random.default_rng(0)
     for X in (rng.normal(size=(200, 3)), rng.integers(40, size=(200, 30)).astype(float), np.empty((200, 0))):
-        assert not Fingerprints.of(X).hashes.size
-        assert not Fingerprints.of(X).match(X).any()
+        assert known(X, X) is None
 
 
 def test_a_bundle_of_format_1_still_predicts_what_it_did():

@@ -179,8 +179,10 @@ def test_a_level_that_training_never_saw_is_flagged_or_refused(radloom):
     bundle, new = "results/models/clinical/bundle", frame.assign(sex=frame["sex"].mask(frame.index == 4, "diverse"))
     said = radloom("predict", bundle, write_table(new, "new.csv")["data__table"])
     assert "1 new cases have diverse, and training had F, M" in said
-    assert "On 150 new cases" in said  # by age and sex it cannot know them
+    assert "150 cases trained this model" in said
     assert pd.read_csv("predictions.csv")["out_of_range"].tolist() == (frame.index == 4).tolist()
+    frame[["id", "target", "age", "sex"]].to_csv("new.csv", index=False)
+    assert "too few features to know" in radloom("predict", bundle, "new.csv")
 
     respelt = frame.assign(sex=frame["sex"].mask(frame["clinic"] == "east", "female"))
     external = {"data__split": "clinic", "data__external": "east", "data__clinical": "sex"}

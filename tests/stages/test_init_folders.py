@@ -174,7 +174,7 @@ def test_scans_outside_a_data_folder_make_a_study_without_dvc(radloom):
     for number in NUMBERS:
         for name, array in zip(("image", "mask"), lesion(number), strict=True):
             write(f"P{number}/{name}.nrrd", array)
-    assert "No spreadsheet names these cases" in radloom("init", data__regions="{core: 1}")
+    assert "No spreadsheet has these ids" in radloom("init", data__regions="{core: 1}")
     assert written()[0] == {"manifest": "manifest.csv", "id": "id", "target": "target", "regions": {"core": 1}}
     assert not Path("dvc.yaml").exists()
     radloom("extract")

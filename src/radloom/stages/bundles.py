@@ -5,8 +5,6 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
 from radloom.errors import InputError
 from radloom.inference.bundle import Bundle, BundleError
 from radloom.inference.fingerprints import Fingerprints
@@ -24,7 +22,7 @@ def new_bundle(name: str, model: Form, threshold: float, options: dict[str, Any]
     study = final.study.record
     features = [study["columns"][column] for column in final.columns]
     used = {study["categories"][name][0] if name in study["categories"] else name for name in features}
-    X, measured = final.study.X[np.ix_(final.split.train, final.columns)], final.columns < study["features"]
+    X = final.study.X[final.split.train]
     harmonisation = final.harmonisation.of_columns(final.columns) if final.harmonisation else None
     return Bundle(
         name=name,
@@ -44,8 +42,8 @@ def new_bundle(name: str, model: Form, threshold: float, options: dict[str, Any]
         categories={name: pair for name, pair in study["categories"].items() if pair[0] in used},
         harmonisation=harmonisation,
         model=model,
-        training_range=TrainingRange.of(X),
-        fingerprints=Fingerprints.of(X[:, measured]),
+        training_range=TrainingRange.of(X[:, final.columns]),
+        fingerprints=Fingerprints.of(X[:, : study["features"]], study["columns"]),
     )
 
 

@@ -13,7 +13,7 @@ from radloom.cohort.clinical import judge_levels, read_clinical
 from radloom.cohort.labels import known_classes, read_labels
 from radloom.cohort.manifest import file_columns
 from radloom.cohort.numbers import read_numbers
-from radloom.cohort.sheets import Sheet, fold
+from radloom.cohort.sheets import Sheet
 from radloom.errors import InputError, listing
 from radloom.extract_params import Extract
 from radloom.inference.bundle import Bundle
@@ -34,10 +34,7 @@ class Predictions:
     X: np.ndarray
     targets: pd.Series  # "" where a case has no label, or one that the model does not know
     patients: pd.Series
-
-    @property
-    def trained_on(self) -> np.ndarray:
-        return self.bundle.fingerprints.match(self.X)
+    trained_on: np.ndarray | None  # None where that cannot be told
 
     @property
     def scorable(self) -> np.ndarray:
@@ -76,22 +73,28 @@ def apply_bundle(bundle: Bundle, cases: Path, given: dict[str, Any], cache: Path
     sources = Sources(Data.parse(bundle.sheet | {"patient": None} | regions | {"table": cases} | given, "--set data"))
     if "id" not in given and not (sheet := sources.read(cases)).find(sources.data.id) and sheet.find("id"):
         return apply_bundle(bundle, cases, given | {"id": "id"}, cache, jobs)
-    ids, names = sources.sheet.ids(sources.data.id), {fold(column) for column in sources.sheet.cells}
+    ids = sources.sheet.ids(sources.data.id)
     targets = _targets(sources, bundle, required=bool(given.keys() & {"target", "labels"}))
     patients = _patients(sources, bundle) if (targets != "").any() else ids.reset_index(drop=True)
-    measured = bundle.measured
     categorical = [name for name in bundle.clinical if bundle.inputs[name] is str]
     inputs = read_clinical(sources.sheets, sources.data.id, bundle.clinical, categorical, guess=False)
     heed(judge_levels(inputs, bundle.categories))
     if bundle.harmonisation and bundle.sheet["site"] not in inputs:
         inputs[bundle.sheet["site"]] = sources.sites.to_numpy()
-    if measured and (bundle.extraction is None or any(fold(name) in names for name in measured)):
-        inputs = pd.concat([inputs, _from_table(sources.sheet, measured, bundle)], axis=1)
-    elif measured:
-        inputs = pd.concat([inputs, _from_images(sources, bundle, cache, jobs).reindex(columns=measured)], axis=1)
+    features = _features(sources, bundle, cache, jobs)
+    inputs = pd.concat([inputs, features.reindex(columns=bundle.measured)], axis=1)
     table = bundle.predict(inputs)
     table.insert(0, "id", ids.to_numpy())
-    return Predictions(bundle, table, bundle.matrix(inputs), targets, patients)
+    return Predictions(bundle, table, bundle.matrix(inputs), targets, patients, bundle.fingerprints.match(features))
+
+
+def _features(sources: Sources, bundle: Bundle, cache: Path, jobs: int) -> pd.DataFrame:
+    """Those that the model uses, and any that its training cases are known by."""
+    sheet = sources.sheet
+    if bundle.extraction and bundle.measured and not any(map(sheet.find, bundle.measured)):
+        return _from_images(sources, bundle, cache, jobs)
+    wanted = list(dict.fromkeys([*bundle.measured, *filter(sheet.find, bundle.fingerprints.features)]))
+    return _from_table(sheet, wanted, bundle) if wanted else pd.DataFrame(index=range(len(sheet.cells)))
 
 
 def _patients(sources: Sources, bundle: Bundle) -> pd.Series:
@@ -173,13 +176,13 @@ def _tell_doubts(found: Predictions) -> None:
 
 
 def _scores(found: Predictions) -> dict[str, Any]:
-    seen = found.scorable & found.trained_on
+    seen = found.scorable & (False if found.trained_on is None else found.trained_on)
     new = found.scorable & ~seen
     scores = found.scores(new) | {"cases": int(new.sum()), "training_cases_left_out": int(seen.sum())}
     if seen.any():
         say(f"{seen.sum():,} cases trained this model, and are left out of its scores.")
-    if not len(found.bundle.fingerprints.hashes):
-        say("This model has too few features to know its training cases by. Make sure that none is among these.")
+    if found.trained_on is None:
+        say("There are too few features to know training cases by. Make sure that none is among these.")
     if "auc" in scores:
         auc = "AUC {auc:.3f} ({auc_low:.2f} to {auc_high:.2f})  accuracy {accuracy:.3f}".format_map(scores)
         say(f"On {new.sum():,} new cases:  {auc}")

@@ -74,14 +74,14 @@ def _on_holdout(gate: Promote, holdout: Path, candidate: Version, champion: Vers
     with TemporaryDirectory() as cache:
         both = [apply_bundle(bundle, holdout, given, Path(cache), jobs) for bundle in (new, old)]
     for version, found in zip((candidate, champion), both, strict=True):
-        if seen := found.trained_on.sum():
+        if found.trained_on is not None and (seen := found.trained_on.sum()):
             return Verdict(False, f"{holdout.name} is no holdout: {seen} of its cases trained {version}.")
+    if both[0].trained_on is None:  # for the champion, training cases could only raise the bar
+        return Verdict(False, f"{holdout.name} has too few features to tell whether its cases trained it.")
     rows = both[0].scorable & both[1].scorable
     own, other = (found.scores(rows).get("auc") for found in both)
     if own is None or other is None:
         return Verdict(False, f"{holdout.name} needs labelled cases of two classes or more.")
     why = f"on {rows.sum()} cases of {holdout.name} its AUC is {own:.4f}, and {champion} has {other:.4f}"
-    if not all(len(bundle.fingerprints.hashes) for bundle in (new, old)):
-        why += " (one of them has too few features to tell whether these cases trained it)"
     under = own < gate.min_auc
     return Verdict(own >= other and not under, why + (f"; promote.min_auc is {gate.min_auc}." if under else "."))
