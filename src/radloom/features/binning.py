@@ -1,5 +1,6 @@
 """Intensities to grey levels, once per derived image."""
 
+from collections.abc import Iterator
 from functools import cached_property
 
 import numpy as np
@@ -8,48 +9,53 @@ from radloom.errors import InputError
 from radloom.features.jit import kernel
 from radloom.features.lattice import Lattice
 from radloom.features.settings import Settings
+from radloom.features.transitions import count_transitions
 
 MAX_BINS = 200_000  # between the region's extremes
 MAX_LEVELS = 4096  # present in the region; the GLCM's eigenvalues cost their cube
-BACKWARD = 16  # in `links`, the first bit of the backward directions
-
-# The index of the lowest set bit, for any set of the 13 directions.
-LOWEST_BIT = np.array([max((bits & -bits).bit_length() - 1, 0) for bits in range(1 << 13)], np.uint8)
+_CELLS_AT_ONCE = 4_000_000  # of the transitions
 
 
 class Levels:
     """The binned region. Matrices are indexed by the rank of a level among those present, so gaps cost nothing."""
 
     def __init__(self, intensities: np.ndarray, lattice: Lattice, settings: Settings):
-        values = intensities[lattice.inside]
+        values = intensities.ravel().take(lattice.in_box)
         if values.dtype != np.float32:  # whole numbers are widened: their edges would overflow
             values = values.astype(np.float64, copy=False)
         self.lattice = lattice
         ordered = np.sort(values)
-        if not np.isfinite(ordered[[0, -1]]).all():
+        if not -np.inf < ordered[0] <= ordered[-1] < np.inf:
             raise InputError("the image holds NaN or infinite values that reach the region. Replace them.")
         edges = bin_edges(ordered[0], ordered[-1], settings).astype(np.float64)
         self.sorted_values = ordered.astype(np.float64, copy=False)
 
-        population = np.diff(np.searchsorted(self.sorted_values, edges), append=len(values))
-        present = np.flatnonzero(population)
-        check_level_count(len(present))
-        self.grey = present + 1.0  # the level number of each rank
-        self.counts = population[present].astype(np.float64)
-        rank_of_bin = np.cumsum(population > 0, dtype=np.uint16)
+        # `grey` is the level number of each rank.
+        self.grey, self.counts, rank_of_bin = _present_levels(self.sorted_values, edges)
+        check_level_count(len(self.grey))
+        self._transitions: dict[bytes, np.ndarray] = {}
         # Ranks count from 1 on the lattice, where 0 is outside, and from 0 in the list of voxels.
         self.grid = np.zeros(lattice.size, np.uint16)
         self.ranks = _rank(values.astype(np.float64, copy=False), edges, rank_of_bin, lattice.voxels, self.grid)
 
     @cached_property
     def grey_grid(self) -> np.ndarray:
-        """Level numbers on the lattice."""
-        return _grey_grid(self.grey, self.ranks, self.lattice.voxels, self.lattice.size)
+        """Level numbers on the lattice, in the narrowest type that holds their sum over a neighbourhood."""
+        narrow = self.grey[-1] * (2 * len(self.lattice.pairs) + 1) < 2**15
+        grid = np.zeros(self.lattice.size, np.int16 if narrow else np.int32)
+        return _filled(grid, self.grey.astype(grid.dtype), self.ranks, self.lattice.voxels)
 
-    @cached_property
-    def links(self) -> np.ndarray:
-        """On the lattice, bit d is set where the next voxel along step d has the same level; see `BACKWARD`."""
-        return _links(self.grid, self.lattice.spans, self.lattice.step_offsets)
+    def transitions(self, offsets: np.ndarray) -> Iterator[np.ndarray]:
+        """See `count_transitions`. With many levels they come in parts; else the count is kept for the next class."""
+        lattice, n = self.lattice, len(self.grey)
+        side = max(lattice.inside.shape)
+        size = max(_CELLS_AT_ONCE // (n * (n + side)), 1)
+        for start in range(0, len(offsets), size):
+            part = offsets[start : start + size]
+            if (key := part.tobytes()) not in self._transitions:
+                counts = count_transitions(self.grid, lattice.voxels, self.ranks, lattice.spans, part, n, side)
+                self._transitions = {key: counts}
+            yield self._transitions[key]
 
 
 def check_level_count(levels: int) -> None:
@@ -66,7 +72,24 @@ def bin_edges(lowest: np.floating, highest: np.floating, settings: Settings) -> 
         return np.arange(lowest - lowest % settings.binWidth, highest + 2 * settings.binWidth, settings.binWidth)
     if lowest == highest:
         lowest, highest = lowest - 0.5, highest + 0.5
-    return np.linspace(lowest, highest, settings.binCount + 1, dtype=lowest.dtype)[:-1]
+    return np.arange(bins, dtype=lowest.dtype) * ((highest - lowest) / bins) + lowest  # as np.linspace, but sooner
+
+
+@kernel
+def _present_levels(ordered: np.ndarray, edges: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The number and the population of each bin that holds a voxel, and for every bin how many such lie up to it."""
+    grey, counts, rank_of_bin = np.empty(len(edges)), np.empty(len(edges)), np.empty(len(edges), np.uint16)
+    present = start = 0
+    for number in range(len(edges)):
+        stop, end = start if number + 1 < len(edges) else len(ordered), len(ordered)
+        while stop < end:
+            middle = (stop + end) // 2
+            stop, end = (middle + 1, end) if ordered[middle] < edges[number + 1] else (stop, middle)
+        if stop > start:
+            grey[present], counts[present] = number + 1, stop - start
+            present += 1
+        rank_of_bin[number], start = present, stop
+    return grey[:present], counts[:present], rank_of_bin
 
 
 @kernel
@@ -78,34 +101,19 @@ def _rank(
     ranks = np.empty(len(values), np.uint16)
     for n in range(len(values)):
         value = values[n]
-        found = min(max(int((value - edges[0]) * bins_per_unit), 0), last)
+        found = np.uint32(min(max((value - edges[0]) * bins_per_unit, 0.0), last))
         # Rounding can put that guess one bin off; the edges themselves decide.
         while found > 0 and value < edges[found]:
-            found -= 1
-        while found < last and value >= edges[found + 1]:
-            found += 1
+            found = np.uint32(found - 1)
+        while found < last and value >= edges[np.uint32(found + 1)]:
+            found = np.uint32(found + 1)
         grid[voxels[n]] = rank_of_bin[found]
         ranks[n] = rank_of_bin[found] - 1
     return ranks
 
 
 @kernel
-def _grey_grid(grey: np.ndarray, ranks: np.ndarray, voxels: np.ndarray, size: int) -> np.ndarray:
-    grid = np.zeros(size, np.int32)
+def _filled(grid: np.ndarray, grey: np.ndarray, ranks: np.ndarray, voxels: np.ndarray) -> np.ndarray:
     for v in range(len(voxels)):
         grid[voxels[v]] = grey[ranks[v]]
     return grid
-
-
-@kernel
-def _links(grid: np.ndarray, spans: np.ndarray, offsets: np.ndarray) -> np.ndarray:
-    links = np.zeros(len(grid), np.uint32)
-    for span in range(len(spans)):
-        start, stop = spans[span, 0], spans[span, 1]
-        here, bits = grid[start:stop], links[start:stop]
-        for step in range(len(offsets)):
-            ahead, behind = grid[start + offsets[step] :], grid[start - offsets[step] :]
-            forward, backward, none = np.uint32(1 << step), np.uint32(1 << (step + BACKWARD)), np.uint32(0)
-            for i in range(stop - start):
-                bits[i] |= (forward if here[i] == ahead[i] else none) | (backward if here[i] == behind[i] else none)
-    return links

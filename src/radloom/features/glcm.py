@@ -1,11 +1,15 @@
 """Grey level co-occurrence matrix: how often two levels lie one offset apart."""
 
+from collections.abc import Iterator
+from itertools import chain
+
 import numpy as np
 
 from radloom.features.binning import Levels
 from radloom.features.histogram import entropy, mean_and_variance
 from radloom.features.jit import kernel, summing_kernel
 from radloom.features.settings import Settings
+from radloom.features.spectrum import second_eigenvalues
 
 EPS = float(np.spacing(1))
 
@@ -17,73 +21,82 @@ def features(levels: Levels, settings: Settings) -> np.ndarray:
         rows = by_direction(levels, settings)
     else:
         lengths = np.zeros(len(lattice.pairs)) if norm == "no_weighting" else lattice.lengths(lattice.pairs, norm)
-        weights = np.exp(-(lengths**2))
-        rows = _rows(levels, lattice.pair_offsets[None, :], weights, settings)
+        weighted = zip(np.exp(-(lengths**2)), chain.from_iterable(_matrices(levels, settings)), strict=True)
+        rows = _rows(np.asarray(sum(weight * matrix for weight, matrix in weighted))[None], levels.grey, settings)
     rows = rows[~np.isnan(rows[:, 0])]
     return rows.sum(axis=0) / (len(rows) or np.nan)
 
 
 def by_direction(levels: Levels, settings: Settings) -> np.ndarray:
     """One row of features for each of the lattice's `pairs`; NaN where the region has no such pair."""
-    return _rows(levels, levels.lattice.pair_offsets[:, None], np.ones(1), settings)
+    return np.concatenate([_rows(matrices, levels.grey, settings) for matrices in _matrices(levels, settings)])
 
 
-def _rows(levels: Levels, groups: np.ndarray, weights: np.ndarray, settings: Settings) -> np.ndarray:
-    voxels = levels.lattice.voxels
-    return _by_direction(levels.grid, voxels, levels.ranks, levels.grey, groups, weights, settings.symmetricalGLCM)
+def _matrices(levels: Levels, settings: Settings) -> Iterator[np.ndarray]:
+    for transitions in levels.transitions(levels.lattice.pair_offsets):
+        yield _pair_counts(transitions, settings.symmetricalGLCM)
+
+
+def _rows(matrices: np.ndarray, grey: np.ndarray, settings: Settings) -> np.ndarray:
+    """The last feature, MCC, is the second singular value of each matrix as `_by_direction` leaves it."""
+    rows = _by_direction(matrices, grey)
+    if len(grey) == 1:
+        rows[:, -1] += 1
+    elif settings.symmetricalGLCM:
+        rows[:, -1] += second_eigenvalues(matrices)
+    else:
+        rows[:, -1] += np.linalg.svdvals(matrices)[:, 1]
+    return rows
 
 
 @kernel
-def _by_direction(
-    grid: np.ndarray,
-    voxels: np.ndarray,
-    ranks: np.ndarray,
-    grey: np.ndarray,
-    groups: np.ndarray,
-    weights: np.ndarray,
-    symmetric: bool,
-) -> np.ndarray:
-    """One row of features for each group of offsets; NaN where it has no pair."""
-    n = len(grey)
-    rows = np.full((len(groups), 24), np.nan)
-    counts = np.empty((n, n + 1), np.uint32)  # column 0 takes the neighbours outside the region, without a branch
-    matrix = np.empty((n, n))
-    for group in range(len(groups)):
-        matrix[:] = 0.0
-        total = 0.0
-        for member in range(len(weights)):
-            counts[:] = 0
-            ahead = grid[groups[group, member] :]
-            for v in range(len(voxels)):
-                counts[ranks[v], ahead[voxels[v]]] += 1
-            for i in range(n):
-                for j in range(n):
-                    weight = weights[member] * (counts[i, j + 1] + (counts[j, i + 1] if symmetric else np.uint32(0)))
-                    matrix[i, j] += weight
-                    total += weight
-        if total > 0:
-            for k, value in enumerate(_formulas(matrix, grey, symmetric)):
-                rows[group, k] = value
+def _pair_counts(transitions: np.ndarray, symmetric: bool) -> np.ndarray:
+    """[direction, rank, rank of the next voxel]"""
+    directions, n, width = transitions.shape
+    matrices = np.empty((directions, n, n))
+    for direction in range(directions):
+        counts, matrix = transitions[direction], matrices[direction]
+        for i in range(n):
+            for j in range(n):
+                matrix[i, j] = counts[j, i + 1] + (counts[i, j + 1] if symmetric else np.uint32(0))
+            for place in range(n + 2, width):  # within runs
+                if not counts[i, place]:
+                    break
+                matrix[i, i] += counts[i, place] * (2.0 if symmetric else 1.0)
+    return matrices
+
+
+@kernel
+def _by_direction(matrices: np.ndarray, grey: np.ndarray) -> np.ndarray:
+    """NaN where a matrix has no pair."""
+    rows = np.empty((len(matrices), 24))
+    for direction in range(len(matrices)):
+        for k, value in enumerate(_formulas(matrices[direction], grey)):
+            rows[direction, k] = value
+        if np.isnan(rows[direction, 0]):
+            for k in range(24):
+                rows[direction, k] = np.nan
     return rows
 
 
 @summing_kernel
-def _formulas(matrix: np.ndarray, grey: np.ndarray, symmetric: bool) -> tuple[float, ...]:
+def _formulas(matrix: np.ndarray, grey: np.ndarray) -> tuple[float, ...]:
     n, highest = len(grey), int(grey[-1])
     # Marginals, as counts: of the row, the column, i + j and |i - j|.
     rows, columns, sums, differences = np.zeros(n), np.zeros(n), np.zeros(2 * highest + 1), np.zeros(highest)
     total = squares = largest = 0.0
+    level = grey.astype(np.uint32)
     for i in range(n):
+        line, row = matrix[i], 0.0
         for j in range(n):
-            count = matrix[i, j]
-            columns[j] += count
-            sums[np.uint32(grey[i] + grey[j])] += count
-            differences[np.uint32(abs(grey[i] - grey[j]))] += count
-            largest = max(largest, count)
-        row = 0.0
-        for j in range(n):
-            row += matrix[i, j]
-            squares += matrix[i, j] ** 2
+            columns[j] += line[j]
+            row += line[j]
+            squares += line[j] ** 2
+        for j in range(i + 1):
+            both = line[j] + (matrix[j, i] if j < i else 0.0)
+            sums[level[i] + level[j]] += both
+            differences[level[i] - level[j]] += both
+            largest = max(largest, line[j], matrix[j, i])
         rows[i] = row
         total += row
 
@@ -117,6 +130,12 @@ def _formulas(matrix: np.ndarray, grey: np.ndarray, symmetric: bool) -> tuple[fl
         inverse_variance += p / k**2 if k else 0.0
     difference_average, difference_variance = mean_and_variance(differences, np.arange(float(highest)))
 
+    # p(i,j) / sqrt(p(i) p(j)). PyRadiomics' epsilon stays: between two rare levels it moves MCC's fifth digit.
+    for i in range(n if total else 0):
+        line, epsilon = matrix[i], EPS * total**2
+        for j in range(n):
+            line[j] /= np.sqrt(rows[i] * columns[j] + epsilon)
+
     return (
         mean_x,  # JointAverage
         variance_x,  # SumSquares
@@ -141,26 +160,5 @@ def _formulas(matrix: np.ndarray, grey: np.ndarray, symmetric: bool) -> tuple[fl
         moment,  # Idm
         moment_normalised,  # Idmn
         inverse_variance,
-        _maximal_correlation(matrix, rows, columns, total, symmetric),  # MCC
+        0.0,  # MCC; see `_rows`
     )
-
-
-@summing_kernel
-def _maximal_correlation(
-    matrix: np.ndarray, rows: np.ndarray, columns: np.ndarray, total: float, symmetric: bool
-) -> float:
-    """The second singular value of p(i,j) / sqrt(p(i) p(j)), which is the root of the second eigenvalue of Q.
-
-    PyRadiomics' epsilon stays: between two rare levels of a large region it moves the fifth digit.
-    """
-    n = len(rows)
-    if n == 1:
-        return 1.0
-    scaled = np.empty((n, n))
-    for i in range(n):
-        for j in range(n):
-            scaled[i, j] = matrix[i, j] / total / np.sqrt(rows[i] / total * (columns[j] / total) + EPS)
-    if symmetric:
-        eigenvalues = np.linalg.eigvalsh(scaled)
-        return max(abs(eigenvalues[0]), abs(eigenvalues[-2]))
-    return np.sqrt(max(np.linalg.eigvalsh(scaled @ scaled.T)[-2], 0.0))

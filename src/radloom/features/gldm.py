@@ -10,8 +10,10 @@ from radloom.features.size_matrix import size_features
 
 def features(levels: Levels, settings: Settings) -> np.ndarray:
     lattice, grey = levels.lattice, levels.grey
+    grid = levels.grey_grid
+    tolerance = grid.dtype.type(min(settings.gldm_a, grey[-1]))
     matrix = _dependence_matrix(
-        levels.grey_grid, lattice.voxels, lattice.spans, lattice.pair_offsets, levels.ranks, len(grey), settings.gldm_a
+        grid, lattice.voxels, lattice.spans, lattice.pair_offsets, levels.ranks, len(grey), tolerance
     )
     return size_features(matrix, np.arange(1.0, len(matrix) + 1), grey)
 
@@ -24,16 +26,16 @@ def _dependence_matrix(
     offsets: np.ndarray,
     ranks: np.ndarray,
     level_count: int,
-    tolerance: int,
+    tolerance: np.integer,
 ) -> np.ndarray:
-    dependent = np.zeros(len(grid), np.int32)
+    dependent, narrow = np.zeros(len(grid), np.uint16), grid.dtype.type
     for span in range(len(spans)):
         start, stop = spans[span, 0], spans[span, 1]
         here, count = grid[start:stop], dependent[start:stop]
         for offset in offsets:
             ahead, behind = grid[start + offset :], grid[start - offset :]
             for i in range(stop - start):
-                low, high = max(np.int32(here[i] - tolerance), np.int32(1)), np.int32(here[i] + tolerance)
+                low, high = max(narrow(here[i] - tolerance), narrow(1)), narrow(here[i] + tolerance)
                 count[i] += ((low <= ahead[i]) & (ahead[i] <= high)) + ((low <= behind[i]) & (behind[i] <= high))
     matrix = np.zeros((2 * len(offsets) + 1, level_count))
     for v in range(len(voxels)):

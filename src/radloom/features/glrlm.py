@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from radloom.features.binning import BACKWARD, LOWEST_BIT, Levels
+from radloom.features.binning import Levels
 from radloom.features.jit import kernel
 from radloom.features.settings import Settings
 from radloom.features.size_matrix import size_features
@@ -25,39 +25,31 @@ def by_direction(levels: Levels) -> np.ndarray:
 
 
 def _matrices(levels: Levels) -> np.ndarray:
-    lattice = levels.lattice
-    return _run_matrices(
-        levels.links, lattice.voxels, levels.ranks, levels.counts, lattice.step_offsets, max(lattice.inside.shape)
-    )
+    parts = [counts[:, :, len(levels.grey) :] for counts in levels.transitions(levels.lattice.step_offsets)]
+    return _run_matrices(np.concatenate(parts), levels.counts)
 
 
 @kernel
-def _run_matrices(
-    links: np.ndarray, voxels: np.ndarray, ranks: np.ndarray, counts: np.ndarray, offsets: np.ndarray, side: int
-) -> np.ndarray:
-    """[step, length - 1, rank]. Only runs of two or more are walked: the voxels left over are runs of one."""
-    runs = np.zeros((side, len(offsets), len(counts)), np.uint32)
-    longest = 1
-    for v in range(len(voxels)):
-        bits = np.int64(links[voxels[v]])
-        starts = bits & ~(bits >> BACKWARD) & ((1 << BACKWARD) - 1)
-        while starts:
-            step = LOWEST_BIT[starts]
-            starts &= starts - 1
-            length, at = 2, voxels[v] + offsets[step]
-            while links[at] >> step & 1:
-                length, at = length + 1, at + offsets[step]
-            runs[length - 1, step, ranks[v]] += 1
-            longest = max(longest, length)
+def _run_matrices(places: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """[step, length - 1, rank], from [step, rank, k]: how many voxels are the k-th of their run, from the second on.
 
-    matrices = np.empty((len(offsets), longest, len(counts)))
-    for step in range(len(offsets)):
-        for rank in range(len(counts)):
-            matrices[step, 0, rank] = counts[rank]
-        for row in range(1, longest):
-            for rank in range(len(counts)):
-                matrices[step, row, rank] = runs[row, step, rank]
-                matrices[step, 0, rank] -= (row + 1) * runs[row, step, rank]
+    The runs of length k are those that have a k-th voxel, and no next.
+    """
+    steps, n, end = places.shape
+    longest = 1
+    for step in range(steps):
+        for rank in range(n):
+            while longest + 1 < end and places[step, rank, longest + 1]:
+                longest += 1
+    matrices = np.empty((steps, longest, n))
+    for step in range(steps):
+        for rank in range(n):
+            longer = later = 0.0
+            for k in range(longest, 1, -1):
+                matrices[step, k - 1, rank] = places[step, rank, k] - longer
+                longer = places[step, rank, k]
+                later += longer
+            matrices[step, 0, rank] = counts[rank] - later - longer
     return matrices
 
 

@@ -1,8 +1,10 @@
 """Grey level size zone matrix: connected zones of one level."""
 
+from functools import cache
+
 import numpy as np
 
-from radloom.features.binning import BACKWARD, LOWEST_BIT, Levels
+from radloom.features.binning import Levels
 from radloom.features.jit import kernel
 from radloom.features.settings import Settings
 from radloom.features.size_matrix import size_features
@@ -10,13 +12,58 @@ from radloom.features.size_matrix import size_features
 
 def features(levels: Levels, settings: Settings) -> np.ndarray:
     lattice = levels.lattice
-    zone_sizes = _zone_sizes(levels.links, lattice.voxels, lattice.step_offsets)
-    matrix, sizes = _zone_matrix(zone_sizes, levels.ranks, len(levels.grey))
+    links = _links(levels.grid, lattice.spans, lattice.step_offsets)
+    zone_sizes = _zone_sizes(links, lattice.voxels, lattice.step_offsets, _needed_links(lattice.steps.tobytes()))
+    matrix, sizes = _zone_matrix(zone_sizes, lattice.voxels, levels.ranks, len(levels.grey))
     return size_features(matrix, sizes, levels.grey)
 
 
+@cache
+def _needed_links(packed_steps: bytes) -> np.ndarray:
+    """For each set of links, the numbers of those that must be followed, plus 1, in four bits each.
+
+    Earlier neighbours that touch each other are joined already, so one link to each group of them is enough.
+    """
+    steps = np.frombuffer(packed_steps, np.int64).reshape(-1, 3)
+    gaps = steps[:, None, None] - steps[:, None]
+    return _one_of_each_group(((gaps == steps).all(axis=-1) | (gaps == -steps).all(axis=-1)).any(axis=-1))
+
+
 @kernel
-def _root(parent: np.ndarray, member: int) -> int:
+def _one_of_each_group(touching: np.ndarray) -> np.ndarray:
+    count = len(touching)
+    chosen, reach = np.zeros(1 << count, np.uint32), np.zeros(1 << count, np.int64)
+    for links in range(1, 1 << count):
+        lowest = 0
+        while not links >> lowest & 1:
+            lowest += 1
+        reach[links] = reach[links & links - 1] | 1 << lowest
+        for other in range(count):
+            reach[links] |= touching[lowest, other] << other
+        group = 1 << lowest
+        while group != reach[group] & links:
+            group = reach[group] & links
+        chosen[links] = chosen[links & ~group] << 4 | lowest + 1
+    return chosen
+
+
+@kernel
+def _links(grid: np.ndarray, spans: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+    """On the lattice, bit d is set where the voxel before along step d has the same level."""
+    links = np.zeros(len(grid), np.uint16)
+    for span in range(len(spans)):
+        start, stop = spans[span, 0], spans[span, 1]
+        here, bits = grid[start:stop], links[start:stop]
+        for step in range(len(offsets)):
+            behind, bit = grid[start - offsets[step] :], np.uint16(1 << step)
+            for i in range(stop - start):
+                bits[i] |= bit if here[i] == behind[i] else np.uint16(0)
+    return links
+
+
+@kernel
+def _root(parent: np.ndarray, member: np.uint32) -> np.uint32:
+    member = parent[parent[member]]  # most are this near, and the loop's end is then foreseen
     while parent[member] != member:
         parent[member] = parent[parent[member]]
         member = parent[member]
@@ -24,45 +71,50 @@ def _root(parent: np.ndarray, member: int) -> int:
 
 
 @kernel
-def _zone_sizes(links: np.ndarray, voxels: np.ndarray, offsets: np.ndarray) -> np.ndarray:
-    """Union-find in one pass. Gives each zone's size at its first voxel, and 0 at its others."""
-    number = np.empty(len(links), np.uint32)  # of a voxel in the region's list
-    parent = np.empty(len(voxels), np.uint32)
-    for v in range(len(voxels)):
-        voxel = voxels[v]
-        number[voxel] = parent[v] = root = v
-        pending = np.int64(links[voxel]) >> BACKWARD
-        while pending:
-            earlier = voxel - offsets[LOWEST_BIT[pending]]
-            # Where the earlier voxel has the same link, the two ends of those links touch and are joined already.
-            pending &= (pending - 1) & ~(np.int64(links[earlier]) >> BACKWARD)
-            other = _root(parent, number[earlier])
-            parent[max(root, other)] = min(root, other)
-            root = min(root, other)
+def _zone_sizes(links: np.ndarray, voxels: np.ndarray, offsets: np.ndarray, needed: np.ndarray) -> np.ndarray:
+    """By union-find. On the lattice, each zone's size stands at its first voxel, and 0 at its others."""
+    back = np.zeros(16, np.uint32)
+    for step in range(len(offsets)):
+        back[step + 1] = offsets[step]
+    parent, joints, count = np.empty(len(links), np.uint32), np.empty(len(voxels), np.uint32), np.uint32(0)
+    for voxel in voxels:  # each takes its first link without a branch; the few with more are put aside
+        chosen = needed[links[voxel]]
+        parent[voxel] = voxel
+        parent[voxel] = parent[np.uint32(voxel - back[chosen & 15])]
+        joints[count] = voxel
+        count = np.uint32(count + (chosen > 15))
+    for voxel in joints[:count]:
+        root, chosen = _root(parent, voxel), needed[links[voxel]] >> 4
+        while chosen:
+            other = _root(parent, np.uint32(voxel - back[chosen & 15]))
+            parent[max(root, other)] = root = min(root, other)
+            chosen >>= 4
 
-    sizes = np.zeros(len(voxels), np.uint32)
-    for v in range(len(voxels)):
-        parent[v] = parent[parent[v]]  # parents come first, so this is the root
-        sizes[parent[v]] += 1
+    sizes = np.empty(len(links), np.uint32)
+    for voxel in voxels:
+        parent[voxel] = first = parent[parent[voxel]]  # parents come first, so this is the root
+        sizes[voxel] = 0
+        sizes[first] += 1
     return sizes
 
 
 @kernel
-def _zone_matrix(zone_sizes: np.ndarray, ranks: np.ndarray, level_count: int) -> tuple[np.ndarray, np.ndarray]:
+def _zone_matrix(
+    zone_sizes: np.ndarray, voxels: np.ndarray, ranks: np.ndarray, level_count: int
+) -> tuple[np.ndarray, np.ndarray]:
     """One row for each size that occurs, and those sizes."""
-    largest = 0
-    for size in zone_sizes:
-        largest = max(largest, size)
-    row_of_size = np.zeros(largest + 1, np.uint32)
-    for size in zone_sizes:
-        row_of_size[size] = 1
-    sizes = np.empty(int(np.sqrt(2 * len(ranks))) + 2)  # so many different sizes would use up every voxel
-    rows = 0
-    for size in range(largest + 1):
-        if row_of_size[size] or size == 0:  # row 0 takes the voxels that start no zone, without a branch
-            row_of_size[size], sizes[rows] = rows, size
+    firsts, count = np.empty(len(voxels), np.uint32), np.uint32(0)
+    for v in range(len(voxels)):
+        firsts[count] = v
+        count = np.uint32(count + (zone_sizes[voxels[v]] > 0))
+    row_of_size = np.zeros(len(voxels) + 1, np.uint32)
+    sizes, rows = np.empty(int(np.sqrt(2 * len(voxels))) + 2), 0  # so many different sizes would use up every voxel
+    for v in firsts[:count]:
+        size = zone_sizes[voxels[v]]
+        if not row_of_size[size]:
+            sizes[rows], row_of_size[size] = size, rows + 1
             rows += 1
     matrix = np.zeros((rows, level_count))
-    for v in range(len(ranks)):
-        matrix[row_of_size[zone_sizes[v]], ranks[v]] += 1
-    return matrix[1:], sizes[1:rows]
+    for v in firsts[:count]:
+        matrix[np.uint32(row_of_size[zone_sizes[voxels[v]]] - 1), ranks[v]] += 1
+    return matrix, sizes[:rows]

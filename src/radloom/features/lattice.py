@@ -22,7 +22,7 @@ class Lattice:
         padded[tuple(slice(pad, pad + n) for n, pad in zip(inside.shape, reach, strict=True))] = inside
         self.size = padded.size
         self.occupied = padded.ravel()
-        self.voxels = np.flatnonzero(self.occupied).astype(np.uint32)
+        self.voxels, self.in_box = self.occupied.nonzero()[0].astype(np.uint32), inside.ravel().nonzero()[0]
         self.spans = _spans(self.voxels)
 
         # Runs and zones join touching voxels; pairs and neighbourhoods follow `distances`.
@@ -33,8 +33,8 @@ class Lattice:
 
     @cached_property
     def neighbour_counts(self) -> np.ndarray:
-        """How many neighbours each voxel has in the region."""
-        return neighbour_sums(self.occupied.astype(np.int32), self.voxels, self.spans, self.pair_offsets)
+        """On the lattice, how many neighbours each voxel has in the region."""
+        return neighbour_sums(self.occupied.astype(np.int16), self.spans, self.pair_offsets)
 
     @cached_property
     def steps_with_runs(self) -> np.ndarray:
@@ -69,9 +69,9 @@ def _spans(voxels: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def neighbour_sums(grid: np.ndarray, voxels: np.ndarray, spans: np.ndarray, offsets: np.ndarray) -> np.ndarray:
-    """For each voxel of the region, the sum of `grid` over its neighbours."""
-    sums = np.zeros(len(grid), np.int32)
+def neighbour_sums(grid: np.ndarray, spans: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+    """On the lattice, for the voxels of the region, the sum of `grid` over its neighbours."""
+    sums = np.zeros(len(grid), grid.dtype)
     for span in range(len(spans)):
         start, stop = spans[span, 0], spans[span, 1]
         total = sums[start:stop]
@@ -79,7 +79,7 @@ def neighbour_sums(grid: np.ndarray, voxels: np.ndarray, spans: np.ndarray, offs
             ahead, behind = grid[start + offset :], grid[start - offset :]
             for i in range(stop - start):
                 total[i] += ahead[i] + behind[i]
-    return sums[voxels]
+    return sums
 
 
 @kernel

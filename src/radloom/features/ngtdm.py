@@ -10,19 +10,25 @@ from radloom.features.settings import Settings
 
 def features(levels: Levels, settings: Settings) -> np.ndarray:
     lattice = levels.lattice
-    sums = neighbour_sums(levels.grey_grid, lattice.voxels, lattice.spans, lattice.pair_offsets)
-    return _formulas(sums, lattice.neighbour_counts, levels.ranks, levels.grey, levels.counts)
+    sums = neighbour_sums(levels.grey_grid, lattice.spans, lattice.pair_offsets)
+    return _formulas(sums, lattice.neighbour_counts, lattice.voxels, levels.ranks, levels.grey, levels.counts)
 
 
 @kernel
 def _formulas(
-    sums: np.ndarray, neighbours: np.ndarray, ranks: np.ndarray, grey: np.ndarray, counts: np.ndarray
+    sums: np.ndarray,
+    neighbours: np.ndarray,
+    places: np.ndarray,
+    ranks: np.ndarray,
+    grey: np.ndarray,
+    counts: np.ndarray,
 ) -> np.ndarray:
     n, voxels = len(grey), len(ranks)
     s = np.zeros(n)  # summed differences per level; a voxel without neighbours counts, with difference 0
     for v in range(voxels):
-        if neighbours[v]:
-            s[ranks[v]] += abs(grey[ranks[v]] - sums[v] / neighbours[v])
+        count = neighbours[places[v]]
+        if count:
+            s[ranks[v]] += abs(grey[ranks[v]] - sums[places[v]] / count)
 
     total = weighted = spread = change = complexity = strength = 0.0
     for i in range(n):

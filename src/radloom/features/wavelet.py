@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import cache
+from math import prod
 
 import numpy as np
 import pywt
@@ -16,20 +17,19 @@ def wavelet(image: Volume, box: Box, settings: Settings) -> Iterator[tuple[str, 
     data = image.array
     skipped = settings.force2Ddimension if settings.force2D and data.ndim == 3 else None
     axes = [axis for axis in reversed(range(data.ndim)) if axis != skipped]
-    approximation = "L" * len(axes)
     period = tuple(slice(0, size + size % 2) for size in data.shape)
     for level in range(1 - settings.start_level, settings.level + 1):
         last = level == settings.level
         bands = _wavelet_bands(data, box if last else period, axes, settings.wavelet)
-        data = bands.pop(approximation)
+        _, data = next(bands)  # the approximation
         prefix = "wavelet" if level == 1 else f"wavelet{level}"
-        if last:
-            bands[approximation] = data
         if level >= 1:
-            yield from ((f"{prefix}-{name}", band if last else band[box]) for name, band in bands.items())
+            yield from ((f"{prefix}-{name}", band if last else band[box]) for name, band in bands)
+        if last:
+            yield f"{prefix}-{'L' * len(axes)}", data
 
 
-def _wavelet_bands(data: np.ndarray, window: Box, axes: list[int], name: str) -> dict[str, np.ndarray]:
+def _wavelet_bands(data: np.ndarray, window: Box, axes: list[int], name: str) -> Iterator[tuple[str, np.ndarray]]:
     """One level of the transform of all of `data`, computed within `window` only."""
     dtype = np.float32 if data.dtype == np.float32 else np.float64
     filters = _decomposition_filters(name, dtype)
@@ -42,17 +42,19 @@ def _wavelet_bands(data: np.ndarray, window: Box, axes: list[int], name: str) ->
         else:
             data = data.take(np.arange(start, stop) % period % data.shape[axis], axis)
 
-    bands = {"": np.ascontiguousarray(data, dtype)}
-    for axis in axes:
-        wrapped = np.maximum(np.arange(window[axis].start, window[axis].stop) + reach + 1 - periods[axis], 0)
-        split: dict[str, np.ndarray] = {}
-        for letters, band in bands.items():
-            before, after = band.shape[:axis], band.shape[axis + 1 :]
-            lines = band.reshape(-1, band.shape[axis], int(np.prod(after)))
-            low, high = _convolve(lines, filters, wrapped).reshape(2, *before, len(wrapped), *after)
-            split |= {letters + "L": low, letters + "H": high}
-        bands = split
-    return bands
+    def split(band: np.ndarray, letters: str) -> Iterator[tuple[str, np.ndarray]]:
+        """Depth first, so that few bands are in memory at once."""
+        if len(letters) == len(axes):
+            yield letters, band
+            return
+        axis = axes[len(letters)]
+        wrapped = np.maximum(np.arange(window[axis].start, window[axis].stop) + (reach + 1 - periods[axis]), 0)
+        before, after = band.shape[:axis], band.shape[axis + 1 :]
+        for letter, taps in zip("LH", filters, strict=True):
+            lines = _convolve(band.reshape(-1, band.shape[axis] * prod(after)), prod(after), tuple(taps), wrapped)
+            yield from split(lines.reshape(*before, len(wrapped), *after), letters + letter)
+
+    return split(np.ascontiguousarray(data, dtype), "")
 
 
 @cache
@@ -65,30 +67,29 @@ def _decomposition_filters(name: str, dtype: type) -> np.ndarray:
 
 
 @kernel
-def _convolve(lines: np.ndarray, filters: np.ndarray, wrapped: np.ndarray) -> np.ndarray:
-    """Filter the middle axis of `lines` with both filters.
+def _convolve(lines: np.ndarray, inner: int, taps: tuple, wrapped: np.ndarray) -> np.ndarray:
+    """Filter each row of `lines`, in which neighbours lie `inner` apart. As a tuple, the taps unroll.
 
     The sums run in PyWavelets' order, so that results agree to the bit: taps in ascending order, except that
     the `wrapped` taps that reach past the end of the period come in descending order.
     """
-    outer, _, inner = lines.shape
-    length, taps = len(wrapped), filters.shape[1]
-    out = np.zeros((2, outer, length * inner), lines.dtype)
+    length, zero = len(wrapped), lines.dtype.type(0)
+    out = np.empty((len(lines), length * inner), lines.dtype)
     regular = 0
     while regular < length and wrapped[regular] <= 1:
         regular += 1
-    for row in range(outer):
-        source, low, high = lines[row].ravel(), out[0, row], out[1, row]
-        start = 0
-        while start < length:  # the regular outputs in cache-sized stretches, then the wrapped ones singly
-            stop = min(regular, start + 1 + 1024 // inner) if start < regular else start + 1
-            for step in range(taps):
-                tap = wrapped[start] - 1 - step if step < wrapped[start] else step
-                shifted = source[(start + taps - 1 - tap) * inner :]
-                low_part, high_part = low[start * inner :], high[start * inner :]
-                low_weight, high_weight = filters[0, tap], filters[1, tap]
-                for i in range((stop - start) * inner):
-                    low_part[i] += low_weight * shifted[i]
-                    high_part[i] += high_weight * shifted[i]
-            start = stop
+    for row in range(len(lines)):
+        source, target = lines[row], out[row]
+        for i in range(regular * inner):
+            total = zero
+            for tap in range(len(taps)):
+                total += taps[tap] * source[np.uint64(i + (len(taps) - 1 - tap) * inner)]
+            target[i] = total
+        for place in range(regular, length):
+            for i in range(place * inner, (place + 1) * inner):
+                total = zero
+                for step in range(len(taps)):
+                    tap = wrapped[place] - 1 - step if step < wrapped[place] else step
+                    total += taps[tap] * source[i + (len(taps) - 1 - tap) * inner]
+                target[i] = total
     return out
