@@ -41,7 +41,7 @@ def checklist(found: Assessment) -> pd.DataFrame:
             images, "See Methods, and the bundle.", "The features came ready made.", AUTHOR
         ),
         "Unstable features are removed": either(
-            found.uses(winner, "min_icc"), "By ICC, in each fold.", "See prepare.min_icc."
+            found.uses(winner, "min_icc"), "By ICC, in each fold.", f"Not by {found.best}. See prepare.min_icc."
         ),
         "Redundant features are removed": either(
             pruned, "In each fold.", f"Not by {found.best}. See select.correlation and reduce."

@@ -48,7 +48,7 @@ def render_report(
 
 
 def _figure(value: float | None, digits: int = 3) -> str:
-    return "\u2013" if value is None or value != value else f"{value:.{digits}f}".replace("-", "\u2212")
+    return "\u2013" if value is None or value != value else f"{value:z.{digits}f}".replace("-", "\u2212")
 
 
 def _interval(metrics: Mapping[str, Any], name: str, digits: int = 2) -> str:

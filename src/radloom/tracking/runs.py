@@ -14,6 +14,7 @@ from radloom.errors import InputError
 from radloom.tracking import UNCOMMITTED_TAG
 
 _DIGEST_TAG, _MODEL_TAG, _PARENT_TAG = "radloom.study_digest", "radloom.model", "mlflow.parentRunId"
+_EXPERIMENT_TAGS = {"mlflow.experimentKind": "custom_model_development"}  # else the UI opens on its GenAI pages
 
 
 @dataclass(frozen=True)
@@ -34,7 +35,7 @@ def log_study(
     found = client.get_experiment_by_name(experiment)
     if found and found.lifecycle_stage == "deleted":
         raise InputError(f"The MLflow experiment {experiment} is deleted. Restore it, or set tracking.experiment.")
-    experiment_id = found.experiment_id if found else client.create_experiment(experiment)
+    experiment_id = found.experiment_id if found else client.create_experiment(experiment, tags=_EXPERIMENT_TAGS)
     earlier = client.search_runs([experiment_id], f"tags.`{_DIGEST_TAG}` = '{digest}'")
     for parent in earlier:
         children = [run for run in earlier if run.data.tags.get(_PARENT_TAG) == parent.info.run_id]
