@@ -30,7 +30,7 @@ class Seconds(float):
 def pictologics():
     """A function that has the peer do a job. PEER_PYTHON names a Python that has it; see docs/benchmarks.md."""
     if "PEER_PYTHON" not in os.environ:
-        sys.exit("Set PEER_PYTHON to a Python with pictologics and SimpleITK (see docs/benchmarks.md).")
+        sys.exit("Set PEER_PYTHON to a Python with pictologics (see docs/benchmarks.md).")
     command = [os.environ["PEER_PYTHON"], Path(__file__).with_name("peer.py")]
     environment = os.environ | {"PICTOLOGICS_NUM_THREADS": "1"}
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, env=environment) as peer:

@@ -10,7 +10,7 @@ from multiprocessing import get_context
 
 import numpy as np
 import pictologics
-import SimpleITK as sitk
+import PIL.Image
 from pictologics import Image, RadiomicsPipeline
 
 warnings.simplefilter("ignore")
@@ -37,7 +37,7 @@ def pipeline(wavelets, shape, flat):
 def load(path):
     if not path.endswith(".png"):
         return pictologics.load_image(path, stored_type=True)
-    return Image(sitk.GetArrayFromImage(sitk.ReadImage(path)).T[:, :, None], (1.0, 1.0, 1.0), (0.0, 0.0, 0.0))
+    return Image(np.asarray(PIL.Image.open(path)).T[:, :, None], (1.0, 1.0, 1.0), (0.0, 0.0, 0.0))
 
 
 def measure(image, inside, wavelets, shape):

@@ -1,6 +1,8 @@
 """An array with its place in space: what `cohort` reads and `features` measures."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache
+from statistics import median
 from typing import Self
 
 import numpy as np
@@ -36,14 +38,19 @@ class Volume:
         return image
 
     def holding(self, array: np.ndarray) -> Self:
-        return replace(self, array=array)
+        return type(self)(array, self.spacing, self.origin, self.direction)
 
     def crop(self, box: Box) -> Self:
         return replace(self, array=self.array[box], origin=self.position(np.array([side.start for side in box])))
 
+    @property
+    def grid(self) -> tuple[object, ...]:
+        """Equal for volumes whose grids are the same to the bit."""
+        return self.array.shape, self.spacing.tobytes(), self.origin.tobytes(), self.direction.tobytes()
+
     def sample(self) -> np.ndarray:
         """A few thousand voxels from all over it."""
-        return self.array.flat[:: self.array.size // 4000 | 1]
+        return self.array.ravel("K")[:: self.array.size // 4000 | 1]
 
     def position(self, index: np.ndarray) -> np.ndarray:
         """Millimetres of (continuous) voxel indices, one point per row."""
@@ -54,18 +61,32 @@ class Volume:
 
     def aligned_with(self, direction: np.ndarray) -> Self:
         """The same voxels in space, with axes swapped and flipped to run as nearly as they can along `direction`."""
-        cosines = direction.T @ self.direction
-        order = np.empty(len(cosines), dtype=int)
-        unmatched = np.abs(cosines)
-        for _ in order:
-            wanted, own = divmod(int(unmatched.argmax()), len(order))
-            order[wanted] = own
-            unmatched[wanted, :] = unmatched[:, own] = -1
-        signs = np.where(cosines[np.arange(len(order)), order] < 0, -1, 1)
+        order, signs = _turn((direction.T @ self.direction).tobytes(), len(direction))
+        if order == sorted(order) and min(signs) > 0:
+            return self
         first_voxel = np.zeros(len(order))
-        first_voxel[order] = np.where(signs < 0, np.take(self.array.shape, order) - 1, 0)
+        for axis, sign in zip(order, signs, strict=True):
+            first_voxel[axis] = self.array.shape[axis] - 1 if sign < 0 else 0
         array = self.array.transpose(order)[tuple(slice(None, None, sign) for sign in signs)]
         return type(self)(array, self.spacing[order], self.position(first_voxel), self.direction[:, order] * signs)
+
+    def upright(self) -> Self:
+        """In LPS order, so that storage order decides nothing."""
+        return self.aligned_with(np.eye(self.array.ndim))
+
+    @cached_property
+    def box(self) -> Box | None:
+        """Of a region. It is kept, since a region is laid on several images."""
+        return bounding_box(self.array)
+
+    @cached_property
+    def upright_part(self) -> tuple[np.ndarray, Box]:
+        """Of a region that is not empty: its voxels within its box, and that box, both as in `upright`."""
+        assert self.box is not None
+        order, signs = _turn(self.direction.tobytes(), self.array.ndim)
+        sides = ((self.box[axis], self.array.shape[axis], sign) for axis, sign in zip(order, signs, strict=True))
+        box = tuple(side if sign > 0 else slice(size - side.stop, size - side.start) for side, size, sign in sides)
+        return np.ascontiguousarray(self.upright().array[box]), box
 
     @property
     def slice_axis(self) -> int:
@@ -90,16 +111,28 @@ class Volume:
         return f"{joined(size, ' x ')} voxels of {joined(self.spacing, ' x ')} mm from ({joined(self.origin, ', ')})"
 
 
+@lru_cache(256)
+def _turn(packed_cosines: bytes, axes: int) -> tuple[list[int], list[int]]:
+    """For each wanted axis (a row), the nearest own one (a column), and whether it runs the same way."""
+    cosines = np.frombuffer(packed_cosines).reshape(axes, axes)
+    order, unmatched = [0] * axes, np.abs(cosines)
+    for _ in range(axes):
+        wanted, own = divmod(int(unmatched.argmax()), axes)
+        order[wanted] = own
+        unmatched[wanted, :] = unmatched[:, own] = -1
+    return order, [-1 if cosines[wanted, own] < 0 else 1 for wanted, own in enumerate(order)]
+
+
 def odd_axis(spacing: np.ndarray) -> int:
     """The one whose spacing stands out, or else the first. Slices are thicker than pixels, or in PET often thinner."""
-    return int(np.abs(np.log(spacing / np.median(spacing))).round(2).argmax())
+    return int(np.abs(np.log(spacing / median(spacing.tolist()))).round(2).argmax())
 
 
 def bounding_box(inside: np.ndarray) -> Box | None:
     """The smallest box that holds every true voxel, if there is one."""
     box = []
     for _ in range(inside.ndim):
-        occupied = np.flatnonzero(inside.reshape(len(inside), -1).any(axis=1))
+        occupied = np.nonzero(inside.any(axis=tuple(range(1, inside.ndim))))[0]
         if not len(occupied):
             return None
         box.append(slice(int(occupied[0]), int(occupied[-1]) + 1))
@@ -113,7 +146,7 @@ def box_size(box: Box) -> np.ndarray:
 
 def widened(box: Box, margin: int | np.ndarray, limits: Box) -> Box:
     """`box` with `margin` voxels more on each side, as far as `limits` allow."""
-    margins = np.broadcast_to(margin, len(box))
+    margins = [margin] * len(box) if isinstance(margin, int) else margin
     return tuple(
         slice(max(side.start - int(more), limit.start), min(side.stop + int(more), limit.stop))
         for side, more, limit in zip(box, margins, limits, strict=True)

@@ -7,13 +7,16 @@ import numpy as np
 import pytest
 import SimpleITK as sitk
 from cases import assert_alike, checked, features, write_manifest
+from PIL import Image
 from synthetic import itk, lesion
 
 from radloom.cohort.images import files_of, read_scan
 from radloom.cohort.manifest import read_manifest
 from radloom.cohort.nifti import plain_voxels
+from radloom.cohort.rasters import read_raster
 from radloom.cohort.sheets import read_sheet
 from radloom.errors import InputError
+from radloom.volume import Volume
 
 SCAN, LABELS = lesion(0)
 IMAGE, MASK = itk(SCAN), itk(LABELS.clip(0, 1))
@@ -194,3 +197,34 @@ def test_inflating_by_ourselves_gives_itks_voxels(dtype, scaling):
     Path("a.nii.gz").write_bytes(gzip.compress(header.binaryblock + bytes(4) + values.tobytes("F")))
     expected = sitk.GetArrayFromImage(sitk.ReadImage("a.nii.gz"))
     np.testing.assert_array_equal(plain_voxels(Path("a.nii.gz"), header), expected, strict=True)
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_a_nifti_grid_is_itks_to_the_bit(seed):
+    rng = np.random.default_rng(seed)
+    affine = np.eye(4)
+    affine[:3, :3] = np.linalg.qr(rng.normal(size=(3, 3)))[0] * rng.uniform(0.3, 5, 3)
+    affine[:3, 3] = rng.normal(0, 100, 3)
+    image = nibabel.Nifti1Image(rng.integers(0, 99, (4, 5, 6), np.int16), affine)
+    image.set_sform(affine, int(rng.choice([1, 1, 2, 0])))
+    image.set_qform(affine + np.eye(4, k=3) * rng.choice([0, 0, 1e-4, 30]), int(rng.choice([0, 1, 1, 2])))
+    image.header.set_xyzt_units(str(rng.choice(["mm", "mm", "unknown", "micron"])))
+    nibabel.save(image, "a.nii.gz")
+    found, expected = read_raster(Path("a.nii.gz")).volume, Volume.from_itk(sitk.ReadImage("a.nii.gz"))
+    for part in ("array", "spacing", "origin", "direction"):
+        np.testing.assert_array_equal(getattr(found, part), getattr(expected, part))
+
+
+@pytest.mark.parametrize("dtype", [np.uint8, np.uint16])
+def test_a_png_is_read_as_itk_reads_it_or_refused_if_damaged(dtype):
+    values = np.random.default_rng(0).integers(0, np.iinfo(dtype).max, (40, 50), dtype)
+    Image.fromarray(values).save("a.png")
+    found = read_raster(Path("a.png")).volume
+    np.testing.assert_array_equal(found.array, values, strict=True)
+    assert found.grid == Volume.from_itk(sitk.ReadImage("a.png")).grid
+
+    content = Path("a.png").read_bytes()
+    for damaged in (content[:900], content[:900] + bytes([content[900] ^ 1]) + content[901:]):
+        Path("a.png").write_bytes(damaged)
+        with pytest.raises(InputError, match="cannot be read"):
+            read_raster(Path("a.png"))

@@ -13,6 +13,7 @@ from cases import checked, features, parameters, write_manifest
 from PIL import Image
 from synthetic import QUICK, itk, lesion, table, write_cohort, write_table
 
+from radloom.cohort.rasters import read_raster
 from radloom.errors import Finding
 from radloom.stages.scanning.scans import Scans
 from radloom.stages.shards import Shard
@@ -29,9 +30,12 @@ def cohort():
 
 @pytest.fixture
 def reads(monkeypatch):
-    """The files that ITK has read."""
-    names, execute = [], sitk.ImageFileReader.Execute
-    monkeypatch.setattr(sitk.ImageFileReader, "Execute", lambda self: names.append(self.GetFileName()) or execute(self))
+    """The images and masks that have been read."""
+    names = []
+    for module in ("images", "masks"):
+        monkeypatch.setattr(
+            f"radloom.cohort.{module}.read_raster", lambda at: names.append(at) or read_raster(at)
+        )
     return names
 
 
@@ -74,9 +78,10 @@ def test_dear_measuring_is_left_to_extract_and_needs_no_second_check(radloom, re
     study = write_cohort("data", 2) | dear
     before = checked(**study)
     assert not list(Path("results/cache").glob("*.features.json"))
-    for entry in Path("results/cache").iterdir():
+    for entry in Path("results/cache").glob("*.inspection.json"):
         entry.unlink()
     radloom("extract", **study)
+    assert len(reads) == 12
     reads.clear()
     assert checked(**study).page == before.page
     assert reads == []
@@ -84,7 +89,8 @@ def test_dear_measuring_is_left_to_extract_and_needs_no_second_check(radloom, re
 
 def test_the_shards_caches_suffice(cohort):
     Path("data/c05/t1.nii.gz").unlink()
-    measured = scans_of(cohort).examine(1, Shard(2, 2)) | scans_of(cohort).measure(1, Shard(1, 2))
+    measured = scans_of(cohort).examine(1, Shard(2, 2), drawing=True)
+    measured |= scans_of(cohort).examine(1, Shard(1, 2), drawing=True)
     for file in Path("data").glob("*/*"):
         file.unlink()
     found = checked(measured=measured, **cohort)

@@ -55,6 +55,7 @@ class CaseReader:
         self.remarks: dict[tuple[Place, Remark], None] = {}  # in order, each once
         self.masks: dict[str, Mask | None] = {}
         self._regions: dict[tuple[object, ...], Region] = {}
+        self._compared: set[tuple[str, str]] = set()
 
     @property
     def faulty(self) -> bool:
@@ -99,10 +100,11 @@ class CaseReader:
             return None
         image, region = scan.volume, None
         with self.at(Place("mask", pairing.mask)) as remarks:
-            _compare(scan, mask, remarks)
+            if (pairing.image, pairing.mask) not in self._compared:
+                _compare(scan, mask, remarks)
+                self._compared.add((pairing.image, pairing.mask))
             # Images on one grid share their regions.
-            grid = (each.tobytes() for each in (image.spacing, image.origin, image.direction))
-            if (region := self._regions.get(key := (pairing.mask, pairing.labels, image.array.shape, *grid))) is None:
+            if (region := self._regions.get(key := (pairing.mask, pairing.labels, image.grid))) is None:
                 region = self._regions[key] = self._placed(pairing, mask, image, reading, remarks)
         if region is None or scan.unknown is None:
             return region
@@ -120,7 +122,7 @@ class CaseReader:
                 drawn = pixel_for_pixel(drawn, image)
             placed = place_on(drawn, image, moves)
         remarks += moves
-        if not placed.array.any():
+        if placed.box is None:
             thin = drawn.array.any()
             raise UnusableRegionError("it is too thin for the image's grid" if thin else "the mask lacks this region")
         kept = placed

@@ -1,22 +1,26 @@
 """Finding one scan under several ids."""
 
-import hashlib
 from collections.abc import Iterable, Mapping
 
 import numpy as np
+import xxhash
 
 from radloom.volume import Volume
+
+_VOXELS_AT_ONCE = 100_000  # they stay in the processor's cache
 
 
 def fingerprint(image: Volume) -> str:
     """Of the voxels, whatever their format, type and storage order. A blank image has none."""
-    values = image.aligned_with(np.eye(image.array.ndim)).array.squeeze()
-    if np.ptp(image.sample()) == 0 and values.min() == values.max():
+    values = np.atleast_1d(image.upright().array.squeeze())
+    if np.ptp(values[len(values) // 2]) == 0 and values.min() == values.max():
         return ""
-    found = hashlib.sha256(repr(values.shape).encode())
-    for slab in np.array_split(values, values.size // 1_000_000 + 1):
-        found.update(np.add(slab, 0, dtype=np.float32, order="C").data)  # adding 0 turns -0 into 0
-    return found.hexdigest()[:32]
+    found = xxhash.xxh3_128(repr(values.shape).encode())
+    rows = max(len(values) * _VOXELS_AT_ONCE // values.size, 1)
+    for start in range(0, len(values), rows):
+        slab = values[start : start + rows].astype(np.float32, order="C")
+        found.update((slab + 0 if values.dtype.kind == "f" else slab).data)  # adding 0 turns -0 into 0
+    return found.hexdigest()
 
 
 def groups_sharing(fingerprints: Mapping[str, Iterable[str]]) -> tuple[list[list[str]], list[list[str]]]:

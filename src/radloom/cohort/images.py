@@ -52,9 +52,9 @@ def _patched(image: Volume, unknown: np.ndarray) -> Volume:
     values = np.where(unknown, 0, image.array)
     holes = binary_fill_holes(~unknown) & unknown
     if box := bounding_box(holes):
-        box, axes = widened(box, 1, whole(holes)), np.eye(holes.ndim)
+        box = widened(box, 1, whole(holes))
         # Views in one orientation, so that storage order does not choose between equally near voxels.
-        part, gaps, holes = (image.holding(each[box]).aligned_with(axes).array for each in (values, unknown, holes))
+        part, gaps, holes = (image.holding(each[box]).upright().array for each in (values, unknown, holes))
         nearest = distance_transform_edt(gaps, return_distances=False, return_indices=True)
         part[holes] = part[tuple(nearest[:, holes])]
     return image.holding(values)

@@ -83,9 +83,11 @@ def read_manifest(sheet: Sheet, id_column: str, regions: Mapping[str, Sequence[i
     order = list(dict.fromkeys(pairing.region for pairing in pairings))
     pairings.sort(key=lambda pairing: order.index(pairing.region))
 
+    folder = sheet.path.parent
+
     def paths(columns: dict[str, str]) -> Iterator[dict[str, Path]]:
         for row in zip(*(sheet.cells[column] for column in columns.values()), strict=True):
-            yield {name: _path(sheet.path.parent, cell) for name, cell in zip(columns, row, strict=True) if cell}
+            yield {name: _path(folder, cell) for name, cell in zip(columns, row, strict=True) if cell}
 
     return Manifest(list(map(Case, sheet.ids(id_column), paths(images), paths(masks))), pairings)
 
@@ -93,7 +95,9 @@ def read_manifest(sheet: Sheet, id_column: str, regions: Mapping[str, Sequence[i
 def _path(folder: Path, cell: str) -> Path:
     """macOS stores an accent apart from its letter, and other systems with it. A sheet may have either."""
     written = cell.strip('"').replace("\\", "/")  # Windows copies a path with quotes
+    if written.isascii():
+        return folder / written
     for part in Path(written).parts:
-        spellings = () if part.isascii() else (part, normalize("NFC", part), normalize("NFD", part))
+        spellings = (part, normalize("NFC", part), normalize("NFD", part))
         folder /= next((spelling for spelling in spellings if (folder / spelling).exists()), part)
     return folder

@@ -14,6 +14,7 @@ from nibabel.spatialimages import HeaderDataError
 
 from radloom.cohort.scan import CUT_SHORT, Remark, judge_shear
 from radloom.errors import InputError
+from radloom.volume import Volume
 
 _DAMAGED = (EOFError, gzip.BadGzipFile, zlib.error)
 
@@ -90,6 +91,26 @@ def plain_voxels(path: Path, header: nibabel.Nifti1Header) -> np.ndarray | None:
         return voxels
     scaled: type = np.float64 if dtype.kind == "f" and dtype.itemsize == 8 else np.float32
     return (voxels.astype(scaled).astype(np.float64) * (slope or 1) + intercept).astype(scaled)
+
+
+def plainly_placed(voxels: np.ndarray, header: nibabel.Nifti1Header) -> Volume | None:
+    """On the grid that ITK would take a millisecond to find. None unless the header leaves no doubt about it."""
+    fields = header.structarr
+    sform, pixdim = np.array([fields[f"srow_{axis}"] for axis in "xyz"], float), fields["pixdim"][1:4].astype(float)
+    code, in_millimetres = fields["sform_code"], fields["xyzt_units"] % 8 in (0, 2)
+    if voxels.ndim != 3 or header.sizeof_hdr != 348 or not (in_millimetres and code > 0 and pixdim.min() > 0):
+        return None
+    unit = sform[:, :3] / pixdim
+    if not np.abs(unit.T @ unit - np.eye(3)).max() < 1e-5:
+        return None
+    try:
+        if fields["qform_code"] and not (code == 1 and np.abs(header.get_qform()[:3] - sform).max() < 1e-3):
+            return None
+    except (ValueError, HeaderDataError):
+        return None
+    sform[:2] *= -1  # from RAS to LPS
+    axes = sform[:, :3] / np.sqrt((sform[:, :3] ** 2).sum(axis=0))
+    return Volume(voxels, pixdim[::-1], sform[::-1, 3], axes[::-1, ::-1].copy())
 
 
 def stored_voxels(path: Path) -> np.ndarray:

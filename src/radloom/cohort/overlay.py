@@ -16,13 +16,14 @@ _CONTEXT = 1.7  # the picture's width against the regions'
 
 def overlay(image: Volume, regions: Mapping[int, Volume]) -> str:
     """A JPEG in base64, of the slice where the regions are largest. Their keys pick their colours."""
-    axes = np.eye(image.array.ndim)
-    turned = image.aligned_with(axes)
+    turned = image.upright()
     values, spacing = turned.array, turned.spacing
-    insides = {number: region.aligned_with(axes).array for number, region in regions.items()}
+    insides = {number: region.upright().array for number, region in regions.items()}
     if values.ndim == 3:
         across = turned.slice_axis
-        areas = sum(np.count_nonzero(_slices(inside, across), axis=(1, 2)) for inside in insides.values())
+        areas = np.zeros(values.shape[across], int)
+        for part, sides in (region.upright_part for region in regions.values()):
+            areas[sides[across]] += list(map(np.count_nonzero, _slices(part, across)))
         shown = int(np.argmax(areas)) if insides else values.shape[across] // 2
         values, spacing = _slices(values, across)[shown], np.delete(spacing, across)
         insides = {number: _slices(inside, across)[shown] for number, inside in insides.items()}

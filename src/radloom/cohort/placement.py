@@ -15,6 +15,8 @@ def place_on(region: Volume, image: Volume, remarks: list[Remark]) -> Volume:
     """`region` may be stored flipped, permuted or cut to a box. Anything more gets a remark."""
     if region.array.ndim != image.array.ndim:
         raise _misfit(f"it is {region.array.ndim}-D and its image {image.array.ndim}-D", region, image)
+    if region.grid == image.grid:
+        return region
     turned = region.aligned_with(image.direction)
     corners = _corners(turned.array.shape)
     shifts = image.index(turned.position(corners)) - corners
@@ -95,7 +97,7 @@ def _resample(part: Volume, onto: Volume) -> None:
     """Nearest neighbour, within the region's box."""
     from scipy.ndimage import affine_transform
 
-    part = part.aligned_with(np.eye(part.array.ndim))
+    part = part.upright()
     around = onto.index(part.position(_corners(tuple(np.add(part.array.shape, 2))) - 1))
     low, high = np.floor(around.min(axis=0)).astype(int).clip(0), np.ceil(around.max(axis=0)).astype(int) + 1
     target = onto.crop(tuple(map(slice, low, high)))

@@ -1,11 +1,14 @@
 """Reading one file through ITK: NIfTI, NRRD, MetaImage and pictures."""
 
 import os
+from contextlib import suppress
 from dataclasses import replace
+from io import BytesIO
 from pathlib import Path
 
 import numpy as np
 import SimpleITK as sitk
+from PIL.PngImagePlugin import PngImageFile
 
 from radloom.cohort import nifti
 from radloom.cohort.scan import CUT_SHORT, Scan, check_voxel_count, judge_shear, squared
@@ -26,11 +29,16 @@ def read_raster(path: Path, *, judged: bool = True) -> Scan:
         raise InputError("there is no such file. Correct the path, or put the file there.")
     if name.endswith((".jpg", ".jpeg")) and b"\xff\xd9" not in path.read_bytes().rpartition(b"\xff\xda")[2]:
         raise InputError(CUT_SHORT)  # no end marker follows the last scan marker; ITK would fill in grey
+    if name.endswith(".png") and (picture := _plain_picture(path)):
+        return Scan(picture)
     remarks, voxels = [], None
     if (header := nifti.read_header(path) if name.endswith(NIFTI) else None) is not None:
         check_voxel_count(header.get_data_shape())
-        nifti.check_complete(path, header)
-        remarks, voxels = nifti.judge_geometry(header) if judged else [], nifti.plain_voxels(path, header)
+        if (voxels := nifti.plain_voxels(path, header)) is None:
+            nifti.check_complete(path, header)
+        elif volume := nifti.plainly_placed(voxels, header):
+            return Scan(volume)
+        remarks = nifti.judge_geometry(header) if judged else []
     volume, tags = _read(path, voxels, lenient=bool(remarks))
     if judged and (sheared := judge_shear(volume.direction)):
         volume, remarks = replace(volume, direction=squared(volume.direction)), remarks or sheared
@@ -64,6 +72,17 @@ def as_greyscale(volume: Volume, channel: int | None = None, key: str | None = "
         cure = f"Name the one to measure, counting from 0:  {key}: 0" if key else "Save the one to measure by itself."
         raise InputError(f"it has {channels} volumes or channels that differ. {cure}")
     return volume.holding(colours[..., 0])
+
+
+def _plain_picture(path: Path) -> Volume | None:
+    """What ITK would read, three times as fast. None unless it is a sound, grey PNG that states no pixel size."""
+    if b"sCAL" in (content := path.read_bytes()):
+        return None
+    with suppress(OSError, SyntaxError), PngImageFile(BytesIO(content)) as picture:
+        check_voxel_count(picture.size)
+        if picture.mode in ("L", "I;16") and "transparency" not in picture.info:
+            return Volume(np.array(picture), np.ones(2), np.zeros(2), np.eye(2))
+    return None
 
 
 def _read(path: Path, voxels: np.ndarray | None, lenient: bool) -> tuple[Volume, dict[str, str]]:

@@ -1,6 +1,8 @@
 """How many grey levels a region will have, from its stored voxels: no resampling, no filter and no matrix."""
 
 from collections.abc import Collection
+from functools import cache
+from typing import Any
 
 import numpy as np
 
@@ -26,9 +28,11 @@ class LevelCounter:
         elif isinstance(method, Preset) and method.modality == "mri" and method.bin_width:
             self._centre, self._spread = StandardImage(image, z_score=True).z_score or (0, 1)
 
-    def count(self, stored: np.ndarray) -> tuple[int, float]:
-        """The levels that these voxels occupy, and their range in the unit of the bins. Refuses too many."""
-        settings, values = self._settings, (stored.astype(float) - self._centre) / self._spread
+    def count(self, ordered: np.ndarray) -> tuple[int, float]:
+        """The levels that these sorted voxels occupy, and their range in the unit of the bins. Refuses too many."""
+        settings, values = self._settings, ordered.astype(float)
+        if (self._centre, self._spread) != (0, 1):
+            values = (values - self._centre) / self._spread
         if settings.normalize:
             limit = settings.removeOutliers or np.inf
             values = values.clip(-limit, limit) * settings.normalizeScale
@@ -37,16 +41,23 @@ class LevelCounter:
                 values = values[resegment(values, np.ones(len(values), bool), settings)]
             except UnusableRegionError:
                 return 0, 0.0
-        values.sort()
         starts = np.searchsorted(values, bin_edges(values[0], values[-1], settings))
-        levels = int(np.count_nonzero(np.diff(starts, append=len(values))))
+        levels = int(np.count_nonzero(starts[1:] != starts[:-1]) + (starts[-1] < len(values)))
         check_level_count(levels)
         return levels, float(values[-1] - values[0])
 
 
 def binning_of(method: Method) -> Settings:
     """The grid, and the bins of the original image or else of the first derived one."""
-    sections = method.sections(np.ones(3)) if isinstance(method, Preset) else method.sections
+    return _binning_of_preset(method) if isinstance(method, Preset) else _binning_of(method.sections)
+
+
+@cache
+def _binning_of_preset(preset: Preset) -> Settings:
+    return _binning_of(preset.sections(np.ones(3)))
+
+
+def _binning_of(sections: dict[str, Any]) -> Settings:
     types = sections["imageType"]
     own = types.get("Original", next(iter(types.values()))) or {}
     written = {key: value for key, value in sections["setting"].items() if key.startswith(_DECIDING)}

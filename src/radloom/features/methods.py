@@ -13,7 +13,7 @@ from radloom.volume import Volume, odd_axis
 
 BINNING: dict[str, dict[str, float]] = {"mri": {"binCount": 32}, "ct": {"binWidth": 25}, "pet": {"binWidth": 0.25}}
 
-# Context kept around a region that is filtered or resampled. It is the same whatever the filters, up to a sigma
+# Context kept around a region that is smoothed or resampled. It is the same whatever the filters, up to a sigma
 # of 6 mm, because its corner anchors the resampled grid.
 _MARGIN_MM, _MARGIN_VOXELS, _SIGMAS_OF_CONTEXT = 24, 8, 4
 _WAVELET_REACH = 3
@@ -64,17 +64,17 @@ class Preset:
         spacing = standard.image.spacing
         recipe = engine.load(json.dumps(self.sections(spacing)), "extract")
         margin = np.full(len(spacing), _WAVELET_REACH)  # the Aerts set filters too
-        if self.spacing or self.wavelet or self.log_sigmas:
+        if self.spacing or self.log_sigmas:
             millimetres = max(_MARGIN_MM, _SIGMAS_OF_CONTEXT * max(self.log_sigmas, default=0))
             margin = np.maximum(np.ceil(np.round(millimetres / spacing, 3)), _MARGIN_VOXELS).astype(int)
         return lambda region: engine.measure(*standard.cut(region, margin), recipe)
 
     def _on_single_slice(self, image: Volume, engine: Engine[Result_co]) -> Callable[[Volume], Result_co]:
         """It is a 2-D image, whatever its file calls it."""
-        across = image.aligned_with(np.eye(3)).array.shape.index(1)
+        across = image.upright().array.shape.index(1)
 
         def flat(volume: Volume) -> Volume:
-            turned = volume.aligned_with(np.eye(3))
+            turned = volume.upright()
             return Volume(turned.array.squeeze(across), np.delete(turned.spacing, across), np.zeros(2), np.eye(2))
 
         spacing = self.spacing

@@ -11,7 +11,7 @@ _WOBBLE, _DRIFT, _SMOOTHNESS, _REACH = 0.7, 0.5, 3, 5
 
 def perturbed(region: Volume, number: int) -> Volume:
     """It depends on the region and `number` alone. In millimetres, so between thick slices the outline hardly moves."""
-    upright = region.aligned_with(np.eye(region.array.ndim))
+    upright = region.upright()
     box = widened(bounding_box(upright.array) or (), _REACH, whole(upright.array))
     inside, pixels = upright.array[box], upright.spacing / min(region.voxel_size())
     if inside.all():

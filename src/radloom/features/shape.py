@@ -3,7 +3,7 @@
 import numpy as np
 
 from radloom.features.cubes import triangle_table
-from radloom.features.diameters import diameters
+from radloom.features.diameters import diameters, flat_diameter
 from radloom.features.jit import kernel
 
 
@@ -38,9 +38,11 @@ def features_3d(inside: np.ndarray, spacing: np.ndarray) -> np.ndarray:
 def features_2d(inside: np.ndarray, spacing: np.ndarray) -> np.ndarray:
     """By marching squares, in which pixels that touch at a corner are apart."""
     padded, spacing_3d = _padded(inside[None]), np.array([1.0, *spacing])
-    squares = _count_patterns(padded)[:16, 0]  # cubes with their first layer in the slice; bit 2y + x is a pixel
-    one, three = squares[[1, 2, 4, 8]].sum(), squares[[7, 11, 13, 14]].sum()
-    along_x, along_y, diagonal = squares[[3, 12]].sum(), squares[[5, 10]].sum(), squares[[6, 9]].sum()
+    squares = _count_patterns(padded)[:16, 0].tolist()  # cubes whose first layer is the slice; bit 2y + x is a pixel
+    one, three, along_x, along_y, diagonal = (
+        sum(squares[pattern] for pattern in patterns)
+        for patterns in ((1, 2, 4, 8), (7, 11, 13, 14), (3, 12), (5, 10), (6, 9))
+    )
     surface = (one / 8 + diagonal / 4 + (along_x + along_y) / 2 + three * 7 / 8 + squares[15]) * spacing.prod()
     perimeter = (one + three + 2 * diagonal) * np.hypot(*spacing) / 2 + along_y * spacing[0] + along_x * spacing[1]
     sphericity = 2 * np.sqrt(np.pi * surface) / perimeter
@@ -52,7 +54,7 @@ def features_2d(inside: np.ndarray, spacing: np.ndarray) -> np.ndarray:
         perimeter / surface,
         sphericity,
         1 / sphericity,  # SphericalDisproportion
-        diameters(padded, spacing_3d)[0],
+        flat_diameter(padded, spacing_3d),
         major,
         minor,
         minor / major,  # Elongation

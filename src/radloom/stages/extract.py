@@ -22,7 +22,7 @@ def extract_shard(sources: Sources, params: Extract, results: Results, jobs: int
         return {}
     from radloom.stages.scanning.scans import Scans
 
-    return Scans(sources, params, results.cache).examine(jobs, shard)
+    return Scans(sources, params, results.cache).examine(jobs, shard, drawing=True)
 
 
 def extract(

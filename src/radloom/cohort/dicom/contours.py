@@ -15,7 +15,7 @@ def rasterise(contours: Sequence[np.ndarray], image: Volume, remarks: list[Remar
     """Each contour has a row (x, y, z) per point. It is filled in the image's index space, so slices may be oblique."""
     if image.array.ndim != 3:
         raise InputError("its contours are in 3-D, and its image is 2-D. Pair the right files.")
-    grid = image.aligned_with(np.eye(3))  # one orientation, which settles centres that lie on a contour
+    grid = image.upright()  # one orientation, which settles centres that lie on a contour
     outlines = [grid.index(contour[:, ::-1]).round(4) for contour in contours]
     points, shape = np.concatenate(outlines), np.array(grid.array.shape)
     extents = np.max([np.ptp(outline, axis=0) for outline in outlines], axis=0)

@@ -1,5 +1,6 @@
 """What `check` knows of a case. It is taken down in the same pass over the files that measures the case."""
 
+from math import prod
 from typing import NamedTuple, TypedDict
 
 import numpy as np
@@ -8,14 +9,13 @@ from radloom.cohort.case import CaseReader, Place
 from radloom.cohort.duplicates import fingerprint
 from radloom.cohort.images import PRESET_OF, modality_of
 from radloom.cohort.manifest import Pairing
-from radloom.cohort.overlay import overlay
 from radloom.cohort.regions import Segmentation
 from radloom.cohort.scan import Remark, Scan
 from radloom.errors import InputError
 from radloom.features.grey_levels import LevelCounter
 from radloom.features.methods import Method, Preset
 from radloom.stages.scanning.plan import Plan
-from radloom.volume import Volume, bounding_box, box_size
+from radloom.volume import Volume
 
 _MAX_SUV = 200  # as a region's median; in Bq/ml it would be in the thousands
 
@@ -40,7 +40,6 @@ class Inspection(NamedTuple):
     images: dict[str, ImageFacts]
     regions: list[RegionFacts]
     segments: list[str] | None  # the names in its masks, where they have any
-    overlays: dict[str, str]
 
     @property
     def faulty(self) -> bool:
@@ -50,8 +49,7 @@ class Inspection(NamedTuple):
 class Inspector:
     def __init__(self, reader: CaseReader, plan: Plan):
         self._reader, self._plan = reader, plan
-        self._found = Inspection([], {}, [], None, {})
-        self._colours = list(dict.fromkeys(pairing.region for pairing in plan.pairings))
+        self._found = Inspection([], {}, [], None)
 
     def look_at(self, name: str, scan: Scan, regions: dict[Pairing, Volume]) -> None:
         image, method = scan.volume, self._plan.methods[name]
@@ -62,8 +60,6 @@ class Inspector:
                 remarks.append(Remark("doubt", f"it is the same scan as image {twins[0]}.", "Check the two paths."))
             remarks += _judge_preset(scan, method)
             self._found.images[name] = ImageFacts(spacing=image.voxel_size(), fingerprint=own)
-            outlines = {self._colours.index(pairing.region): region for pairing, region in regions.items()}
-            self._found.overlays[name] = overlay(image, outlines)
             counter = LevelCounter(method, image)
             for pairing, region in regions.items():
                 with self._reader.at(Place("image", name, pairing.region)) as of_region:
@@ -83,22 +79,22 @@ class Inspector:
     def _look_at_region(
         self, pairing: Pairing, image: Volume, region: Volume, counter: LevelCounter, remarks: list[Remark]
     ) -> None:
-        box = bounding_box(region.array) or ()
-        values = image.array[box][region.array[box]]
-        if self._plan.readings[pairing.image].suv and values.max() > _MAX_SUV and np.median(values) > _MAX_SUV:
+        part, box = region.upright_part
+        values = np.sort(image.upright().array[box][part].astype(np.result_type(image.array, np.float32), copy=False))
+        if self._plan.readings[pairing.image].suv and values[-1] > _MAX_SUV and np.median(values) > _MAX_SUV:
             raise InputError(
                 f"its median is {np.median(values):,.0f}, so it is not in SUV, which the pet preset needs. "
                 "Name the DICOM series, whose tags radloom converts by, or a file in SUV."
             )
-        if len(values) <= 2 or np.count_nonzero(box_size(box) > 1) < 2:
+        if len(values) <= 2 or sum(side > 1 for side in part.shape) < 2:
             remarks.append(Remark("doubt", f"it is a point or a line of {len(values)} voxels, too small to measure."))
             return
-        lowest, highest = float(values.min()), float(values.max())
+        lowest, highest = float(values[0]), float(values[-1])
         if lowest == highest:
             cause = f"all its voxels are {lowest:g}."
             remarks.append(Remark("doubt", cause, "Check that the image is no mask, and that the mask lies on tissue."))
         levels, span = counter.count(values)
-        size = len(values) * float(np.prod(image.voxel_size()))
+        size = len(values) * prod(self._found.images[pairing.image]["spacing"])
         self._found.regions.append(
             RegionFacts(
                 image=pairing.image,

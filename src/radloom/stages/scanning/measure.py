@@ -1,15 +1,14 @@
 """The work on one case: one pass over its files, which leaves its inspection and its features in the cache."""
 
-import json
-import os
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import SimpleITK as sitk
+from pydantic_core import from_json, to_json
 
 from radloom.cohort.case import CaseReader, Place, Region
 from radloom.cohort.manifest import Case, Pairing
+from radloom.cohort.overlay import overlay
 from radloom.cohort.scan import Remark
 from radloom.errors import InputError, UnusableRegionError
 from radloom.features.grey_levels import binning_of
@@ -29,7 +28,8 @@ Drawing = tuple[Pairing, int]  # 0 for the mask as it is, and else the number of
 class Entry(NamedTuple):
     """What the cache holds of one case. A part that is absent or damaged reads as None."""
 
-    stem: Path
+    folder: Path
+    key: str
 
     def outcomes(self, perturbation: int = 0) -> list[Outcome] | None:
         """One for each pairing."""
@@ -42,18 +42,31 @@ class Entry(NamedTuple):
 
     def read(self, part: str) -> Any:
         try:
-            return json.loads(self.stem.with_suffix(f".{part}.json").read_bytes())
+            return from_json(self._path(part).read_bytes())
         except (FileNotFoundError, ValueError):
             return None
 
     def write(self, part: str, content: object) -> None:
-        write_bytes(self.stem.with_suffix(f".{part}.json"), json.dumps(content).encode())
+        write_bytes(self._path(part), to_json(content))
+
+    def _path(self, part: str) -> Path:
+        return self.folder / f"{self.key}.{part}.json"
 
 
-def examine(case: Case, plan: Plan, entry: Entry, measuring: bool, folder: Path) -> None:
-    os.chdir(folder)  # paths are relative to it, and a worker outlives the call that started it
-    sitk.ProcessObject.SetGlobalDefaultNumberOfThreads(1)  # the cores go to cases
-    inspection, outcomes = _one_pass(case, plan, plan.new_engine() if measuring else None)
+class Work(NamedTuple):
+    """A case is always inspected. The rest is done as it is asked for."""
+
+    case: Case
+    entry: Entry
+    measuring: bool
+    drawing: bool  # its overlays
+
+
+def examine(work: Work, plan: Plan) -> None:
+    case, entry, measuring, drawing = work
+    inspection, outcomes, overlays = _one_pass(case, plan, plan.new_engine() if measuring else None, drawing)
+    if drawing:
+        entry.write("overlays", overlays)
     if measuring and not inspection.faulty:
         for number in range(plan.perturbations, -1, -1):  # the plain features last: they mark the case as done
             entry.write(f"features{number or ''}", [outcomes.get((pairing, number), "") for pairing in plan.pairings])
@@ -72,9 +85,9 @@ def recurrence_series(case: Case, plan: Plan, pairing: Pairing, entry: Entry) ->
 
 
 def _one_pass(
-    case: Case, plan: Plan, engine: Engine[Result_co] | None
-) -> tuple[Inspection, dict[Drawing, Result_co | str]]:
-    reader = CaseReader(case)
+    case: Case, plan: Plan, engine: Engine[Result_co] | None, drawing: bool = False
+) -> tuple[Inspection, dict[Drawing, Result_co | str], dict[str, str]]:
+    reader, overlays = CaseReader(case), {}
     inspector = Inspector(reader, plan)
     outcomes: dict[Drawing, Result_co | str] = {}
     for name, method in plan.methods.items():
@@ -93,9 +106,13 @@ def _one_pass(
                 inspector.note_absent(pairing, str(error))
         if scan is not None:
             inspector.look_at(name, scan, {pairing: region.placed for pairing, region in regions.items()})
+            if drawing:
+                with reader.at(Place("image", name)):
+                    outlines = {plan.regions.index(key.region): region.placed for key, region in regions.items()}
+                    overlays[name] = overlay(scan.volume, outlines)
             if engine is not None and regions and not reader.faulty:
                 outcomes |= _measure(reader, scan.volume, regions, method, engine, plan.perturbations)
-    return inspector.inspection(), outcomes
+    return inspector.inspection(), outcomes, overlays
 
 
 def _measure(

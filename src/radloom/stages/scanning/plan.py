@@ -48,11 +48,15 @@ class Plan:
         filters = "aerts" in self.sets or any(map(_resamples_or_filters, self.methods.values()))
         return self.engine == "native" and not filters and not self.perturbations
 
+    @property
+    def regions(self) -> list[str]:
+        return list(dict.fromkeys(pairing.region for pairing in self.pairings))
+
     def new_engine(self) -> SetsEngine:
         return SetsEngine(ENGINES[self.engine](), self.sets, self.recurrence)
 
     def stamp(self) -> str:
-        libraries = ["numpy", "numba", "scipy", "simpleitk", "pywavelets", "pydicom", "highdicom"]
+        libraries = ["numpy", "numba", "scipy", "simpleitk", "pywavelets", "pydicom", "highdicom", "pillow"]
         if self.engine == "pyradiomics":
             libraries += packages_distributions()["radiomics"]
         return digest(self, [version(name) for name in libraries], [code_stamp(part) for part in _CODE])

@@ -16,7 +16,7 @@ from radloom.features.sets import REGION_SIZE
 from radloom.stages.findings import describe, describe_faults
 from radloom.stages.progress import say
 from radloom.stages.scanning.inspection import Inspection
-from radloom.stages.scanning.measure import Entry, Outcome, recurrence_series
+from radloom.stages.scanning.measure import Entry, Outcome, Work, recurrence_series
 from radloom.stages.scanning.plan import make_plan, parameter_file
 from radloom.stages.scanning.review import review, scan_groups
 from radloom.stages.scanning.tabulation import Gap, tabulate
@@ -39,6 +39,7 @@ class Scans:
         file = parameter_file(sources, params)
         self.manifest, self.plan = make_plan(sheet or sources.sheet, sources.data, params, file)
         self._stamp = self.plan.stamp()
+        self._inspections: dict[str, Inspection] = {}  # by content
         # All that decides the features, and no path: a bundle measures new cases by it.
         self.recipe = {
             "extract": params.model_dump(mode="json") | {"settings": file.sections if file else None},
@@ -57,13 +58,17 @@ class Scans:
         digests = Parallel(jobs, prefer="threads", batch_size=32)(delayed(_content_digest)(case) for case in cases)
         return {case.id: content for case, content in zip(cases, digests, strict=True)}
 
-    def examine(self, jobs: int, shard: Shard | None = None, *, measuring: bool = True) -> dict[str, str]:
+    def examine(
+        self, jobs: int, shard: Shard | None = None, *, measuring: bool = True, drawing: bool = False
+    ) -> dict[str, str]:
         """Fills the cache, and gives the `contents`. The faults of cases stay in their inspections."""
         contents = self.contents(jobs, shard)
-        work = [case for case in self._cases(contents) if not self._is_done(contents[case.id], measuring)]
+        wanted = (Work(case, self._entry(contents[case.id]), measuring, drawing) for case in self._cases(contents))
+        work = list(filter(None, map(_left_of, wanted)))
         doing, cached = "Extracting" if measuring else "Checking", len(contents) - len(work)
         say(f"{doing} {len(work):,} of {len(contents):,} cases; {cached:,} are cached.")
-        examine_all({self._entry(contents[case.id]): case for case in work}, self.plan, measuring, jobs)
+        examine_all(work, self.plan, "extract" if measuring else "check", jobs)
+        self._inspections.clear()
         return contents
 
     def measure(self, jobs: int, shard: Shard | None = None) -> dict[str, str]:
@@ -87,9 +92,13 @@ class Scans:
             for number in range(1, self.plan.perturbations + 1)
         ]
 
-    def inspections(self, contents: Mapping[str, str], *, overlays: bool = False) -> dict[str, Inspection]:
-        found = ((case.id, _present(self._entry(contents[case.id]).inspection())) for case in self._cases(contents))
-        return {case: each if overlays else each._replace(overlays={}) for case, each in found}
+    def inspections(self, contents: Mapping[str, str]) -> dict[str, Inspection]:
+        for content in set(contents.values()) - self._inspections.keys():
+            self._inspections[content] = _present(self._entry(content).inspection())
+        return {case.id: self._inspections[contents[case.id]] for case in self._cases(contents)}
+
+    def overlays(self, contents: Mapping[str, str]) -> dict[str, dict[str, str]]:
+        return {case.id: _present(self._entry(contents[case.id]).read("overlays")) for case in self._cases(contents)}
 
     def findings(self, inspections: Mapping[str, Inspection]) -> list[Finding]:
         of_cohort = review(inspections, self.plan, self._patients()) if self._is_cohort else ()
@@ -124,16 +133,10 @@ class Scans:
         return [case for case in self.manifest.cases if case.id in ids]
 
     def _entry(self, content: str) -> Entry:
-        return Entry(self.cache / digest(self._stamp, content))
+        return Entry(self.cache, digest(self._stamp, content))
 
     def _outcomes(self, content: str, perturbation: int = 0) -> list[Outcome]:
         return _present(self._entry(content).outcomes(perturbation))
-
-    def _is_done(self, content: str, measuring: bool) -> bool:
-        """A fault may have been the machine's, so such a case is always tried again."""
-        entry = self._entry(content)
-        found = entry.inspection()
-        return found is not None and not found.faulty and not (measuring and entry.outcomes() is None)
 
     def _findings_of_cases(self, inspections: Mapping[str, Inspection]) -> list[Finding]:
         return [
@@ -147,6 +150,15 @@ class Scans:
             return dict(zip(self.sources.labels["id"], self.sources.labels["patient"], strict=True))
         except InputError:  # extraction needs no labels
             return {}
+
+
+def _left_of(work: Work) -> Work | None:
+    """What the cache lacks. A fault may have been the machine's, so such a case is always tried again."""
+    if (found := work.entry.inspection()) is None or found.faulty:
+        return work
+    measuring = work.measuring and work.entry.outcomes() is None
+    drawing = work.drawing and work.entry.read("overlays") is None
+    return work._replace(measuring=measuring, drawing=drawing) if measuring or drawing else None
 
 
 def _stop_at_faults(findings: list[Finding], cases: int) -> None:

@@ -14,7 +14,7 @@ from radloom.stages.scanning.scans import Scans
 from radloom.stages.sources import Sources
 
 
-def survey_of(scans: Scans, inspections: Mapping[str, Inspection]) -> Survey:
+def survey_of(scans: Scans, contents: Mapping[str, str], inspections: Mapping[str, Inspection]) -> Survey:
     sites = _sites(scans.sources)
     spacings = pd.DataFrame(
         (
@@ -25,11 +25,10 @@ def survey_of(scans: Scans, inspections: Mapping[str, Inspection]) -> Survey:
         columns=["case", "image", "pixel", "other", "slice"],
     ).astype({"pixel": float, "slice": float})
     facts = region_facts(inspections).merge(spacings, on=["case", "image"])
-    regions = dict.fromkeys(pairing.region for pairing in scans.plan.pairings)
     return Survey(
-        cases={case: found.overlays for case, found in inspections.items()},
+        cases=scans.overlays(contents),
         sites=sites,
-        colours={region: COLOURS[number % len(COLOURS)] for number, region in enumerate(regions)},
+        colours={region: COLOURS[number % len(COLOURS)] for number, region in enumerate(scans.plan.regions)},
         facts=facts.assign(site=[sites.get(case, "") for case in facts["case"]]),
     )
 

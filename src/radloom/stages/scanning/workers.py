@@ -1,44 +1,90 @@
-"""Spreading cases over the cores. Each worker writes to the cache itself, so its death loses only its own case."""
+"""Spreading cases over the cores. Each worker writes to the cache itself, so its death loses only its own case.
 
-from collections.abc import Mapping
+This process works too, while the others start, so that a small cohort never waits for them.
+"""
+
+import os
+from collections import deque
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
 from concurrent.futures.process import BrokenProcessPool
+from contextlib import suppress
+from functools import cache, partial
 from pathlib import Path
+from time import monotonic
 
-from joblib import Parallel, delayed, parallel_config
+import SimpleITK as sitk
+from joblib.externals.loky import ProcessPoolExecutor
 
-from radloom.cohort.manifest import Case
-from radloom.errors import InputError, listing
+from radloom.errors import InputError
+from radloom.features.transitions import count_transitions
 from radloom.stages.progress import progress_bar
-from radloom.stages.scanning.measure import Entry, examine
+from radloom.stages.scanning.measure import Work, examine
 from radloom.stages.scanning.plan import Plan
 
+_ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+_CASES_PER_WORKER, _BATCH_SECONDS, _IDLE_SECONDS = 4, 0.03, 30
 
-def examine_all(work: Mapping[Entry, Case], plan: Plan, measuring: bool, jobs: int) -> None:
+
+def examine_all(work: Sequence[Work], plan: Plan, title: str, jobs: int) -> None:
     if not work:
         return
-    here, pending = Path.cwd(), dict(work)
-    workers = max(min(jobs, len(work) // 4), 1)  # a worker takes a second to start
-    with (
-        progress_bar("extract" if measuring else "check", len(work), "cases") as bar,
-        parallel_config("loky", inner_max_num_threads=1),
-    ):
-        first, *others = work
-        # The first case runs here, so that new kernels are compiled once and not by every worker.
-        for entries, count in (([first], 1), (others, workers)):
-            tasks = (delayed(_examined)(work[entry], plan, entry, measuring, here) for entry in entries)
-            try:
-                for entry in Parallel(count, return_as="generator_unordered")(tasks):
-                    del pending[entry]
-                    bar.update()
-            except BrokenProcessPool:
-                part = "features" if measuring else "inspection"
-                lost = [case.id for entry, case in pending.items() if entry.read(part) is None]
-                raise InputError(
-                    f"A worker died, most likely for lack of memory, at or soon after case {listing(lost[:workers])}. "
-                    "The finished cases are cached. Run again to resume, with fewer --jobs."
-                ) from None
+    pending, examine_batch = deque(work), partial(_examine_batch, plan, Path.cwd())
+
+    def drain(run: Callable[[list[Work]], None]) -> None:
+        size = 1
+        try:
+            while batch := _take(pending, size):
+                started = monotonic()
+                run(batch)
+                bar.update(len(batch))
+                size = max(min(int(size * _BATCH_SECONDS / (monotonic() - started + 1e-4)), 2 * size), 1)
+        finally:
+            pending.clear()  # after a failure, so that the others stop
+
+    def feed(worker: ProcessPoolExecutor) -> None:
+        ready = worker.submit(examine_batch, [])
+        while pending and not ready.done():
+            wait([ready], 0.02)
+        drain(partial(_examine_in, worker, examine_batch))
+
+    with progress_bar(title, len(work), "cases") as bar, ThreadPoolExecutor(jobs) as feeders:
+        if not any(Path(count_transitions.stats.cache_path or "").glob("transitions.*.nbi")):
+            examine_batch(_take(pending, 1))  # alone, so that the kernels are compiled once
+            bar.update()
+        others = [feeders.submit(feed, _worker(n)) for n in range(1, min(jobs, len(work) // _CASES_PER_WORKER))]
+        drain(examine_batch)
+        for other in others:
+            other.result()
 
 
-def _examined(case: Case, plan: Plan, entry: Entry, measuring: bool, folder: Path) -> Entry:
-    examine(case, plan, entry, measuring, folder)
-    return entry
+@cache
+def _worker(number: int) -> ProcessPoolExecutor:
+    """Kept for the next stage, since it takes a second to start."""
+    return ProcessPoolExecutor(1, timeout=_IDLE_SECONDS, env=_ONE_THREAD)
+
+
+def _take(pending: deque[Work], count: int) -> list[Work]:
+    batch: list[Work] = []
+    with suppress(IndexError):
+        while len(batch) < count:
+            batch.append(pending.popleft())
+    return batch
+
+
+def _examine_batch(plan: Plan, folder: Path, batch: list[Work]) -> None:
+    os.chdir(folder)  # paths are relative to it, and a worker outlives the call that started it
+    sitk.ProcessObject.SetGlobalDefaultNumberOfThreads(1)  # the cores go to cases
+    for work in batch:
+        examine(work, plan)
+
+
+def _examine_in(worker: ProcessPoolExecutor, examine_batch: Callable[[list[Work]], None], batch: list[Work]) -> None:
+    try:
+        worker.submit(examine_batch, batch).result()
+    except BrokenProcessPool:
+        _worker.cache_clear()
+        raise InputError(
+            f"A worker died, most likely for lack of memory, at or soon after case {batch[0].case.id}. "
+            "The finished cases are cached. Run again to resume, with fewer --jobs."
+        ) from None
