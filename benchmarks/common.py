@@ -26,12 +26,16 @@ class Seconds(float):
     """What a contender returns if it keeps its own clock."""
 
 
+def peer_python():
+    if "PEER_PYTHON" not in os.environ:
+        sys.exit("Set PEER_PYTHON to a Python that has pictologics (see docs/benchmarks.md).")
+    return os.environ["PEER_PYTHON"]
+
+
 @contextmanager
 def pictologics():
-    """A function that has the peer do a job. PEER_PYTHON names a Python that has it; see docs/benchmarks.md."""
-    if "PEER_PYTHON" not in os.environ:
-        sys.exit("Set PEER_PYTHON to a Python with pictologics (see docs/benchmarks.md).")
-    command = [os.environ["PEER_PYTHON"], Path(__file__).with_name("peer.py")]
+    """A function that has the peer do a job."""
+    command = [peer_python(), Path(__file__).with_name("peer.py")]
     environment = os.environ | {"PICTOLOGICS_NUM_THREADS": "1"}
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, env=environment) as peer:
 

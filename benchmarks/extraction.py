@@ -14,13 +14,17 @@ import radiomics.featureextractor
 import SimpleITK as sitk
 
 from radloom import FeatureExtractor
+from radloom.features.engine import NativeEngine
+from radloom.features.methods import ParameterFile
+from radloom.features.recurrence import RecurrenceOptions
+from radloom.features.sets import SetsEngine
+from radloom.volume import Volume
 
 SETTINGS = {"preCrop": True, "additionalInfo": False, "binCount": 32}  # PyRadiomics at its fastest
 IN_ITK = (
     "ResampleImageFilter_Execute",
-    "Resample",
     "LaplacianRecursiveGaussianImageFilter_Execute",
-    "LaplacianRecursiveGaussian",
+    "RecursiveGaussian",
 )
 REGIONS = [  # name, image, mask, labels
     ("brain slice", "cohorts/brain/meningioma/0001.png", "cohorts/brain/meningioma/0001_mask.png", [255]),
@@ -93,6 +97,19 @@ def example_files():
         )
 
 
+def paper_sets():
+    """No other program computes these."""
+    for name, *files in REGIONS[1:4]:
+        image, mask, _ = read(*files)
+        scan, labels = Volume.from_itk(image), Volume.from_itk(mask)
+
+        def measure(chosen, scan=scan, labels=labels):
+            engine = SetsEngine(NativeEngine(), (chosen,), RecurrenceOptions())
+            return ParameterFile({"setting": SETTINGS}, "").on(scan, engine)(labels.holding(labels.array.view(bool)))
+
+        yield name, *(f"{s * 1e3:.1f}" for s in race([partial(measure, "aerts"), partial(measure, "rqa")], 9))
+
+
 def outside_itk(call):
     originals = {name: getattr(sitk._SimpleITK, name) for name in IN_ITK}
     spent = []
@@ -115,3 +132,4 @@ if __name__ == "__main__":
         header = ["region", "voxels", "features", "PyRadiomics, ms", "pictologics, ms", "radloom, ms"]
         print_table([*header, "on PyRadiomics", "on pictologics"], against_both(peer, folder))
     print_table(["file", "features", "PyRadiomics, ms", "radloom, ms", "ratio", "outside ITK"], example_files())
+    print_table(["region", "Aerts set, ms", "recurrence set, ms"], paper_sets())

@@ -121,6 +121,22 @@ def test_flat_region(setting):
     assert_equal_to_pyradiomics({"setting": setting}, itk(np.where(labels, 40, scan).astype(np.int16)), itk(labels), 2)
 
 
+@pytest.mark.parametrize("seed", range(8))
+def test_a_small_region_in_a_large_normalised_image(seed):
+    """Here only a part of the image is resampled and filtered. Some regions lie at its far, oblique edge."""
+    rng = np.random.default_rng(seed)
+    scan, mask = rng.integers(0, 900, (9, 95, 110), np.int16), np.zeros((9, 95, 110), np.uint8)
+    y, x = rng.choice([0, 45, 85]), rng.choice([50, 98])
+    mask[3 + seed % 3 :, y : y + 10, x : x + 12] = 1
+    images = [itk(array, (0.9, 0.9, 3.0)) for array in (scan, mask)]
+    direction = np.linalg.qr(rng.normal(size=(3, 3)))[0].ravel()
+    for image in images:
+        image.SetDirection(direction)
+    setting = {"normalize": True, "normalizeScale": 100, "resampledPixelSpacing": [1.5, 1.5, 2 + seed % 2 / 2]}
+    types = {"Original": {}, "LoG": {"sigma": [2]}}
+    assert_equal_to_pyradiomics({"setting": setting, "imageType": types}, *images)
+
+
 def test_isolated_voxels():
     scan, _ = lesion(0)
     mask = np.zeros(scan.shape, np.uint8)

@@ -33,9 +33,7 @@ def reads(monkeypatch):
     """The images and masks that have been read."""
     names = []
     for module in ("images", "masks"):
-        monkeypatch.setattr(
-            f"radloom.cohort.{module}.read_raster", lambda at: names.append(at) or read_raster(at)
-        )
+        monkeypatch.setattr(f"radloom.cohort.{module}.read_raster", lambda at: names.append(at) or read_raster(at))
     return names
 
 

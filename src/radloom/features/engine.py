@@ -12,6 +12,7 @@ from radloom.features.binning import Levels
 from radloom.features.filters import FILTERS
 from radloom.features.lattice import Lattice
 from radloom.features.names import FEATURES, SHAPE_CLASSES, enabled_features
+from radloom.features.normalise import Normaliser
 from radloom.features.settings import Recipe, Settings
 from radloom.volume import Box, Volume
 
@@ -23,6 +24,10 @@ _INTENSITY_CLASSES = {
     "glszm": glszm.features,
     "ngtdm": ngtdm.features,
 }
+
+# Once a block this large has been freed, glibc keeps smaller ones for reuse (see mallopt(3)). Else it returns them
+# to the system, and a fifth of a large region's time goes to page faults.
+np.empty(31 << 20, np.uint8)
 
 
 class Geometry:
@@ -74,7 +79,7 @@ class NativeEngine:
 
     def __init__(self) -> None:
         self._geometries: dict[tuple[object, ...], Geometry] = {}
-        self._normalised: tuple[Volume, Settings, Volume] | None = None
+        self._normalised: tuple[Volume, Normaliser] | None = None
         self._located: tuple[Volume, Volume, Settings, Located] | None = None
 
     @staticmethod
@@ -108,7 +113,8 @@ class NativeEngine:
         return self._located[3]
 
     def _locate(self, image: Volume, region: Volume, settings: Settings) -> Located:
-        image, inside, box = grid.common_grid(self._normalise(image, settings), region, settings)
+        normaliser = self._normaliser(image) if settings.normalize else None
+        image, inside, box = grid.common_grid(image, region, settings, normaliser)
         outline = inside
         if settings.resegmentRange is not None:
             inside = grid.resegment(image.array[box], inside, settings)
@@ -123,12 +129,10 @@ class NativeEngine:
         outline_geometry = geometry if outline is inside else self._geometry(outline, image.spacing)
         return Located(image, box, geometry, outline_geometry)
 
-    def _normalise(self, image: Volume, settings: Settings) -> Volume:
-        if not settings.normalize:
-            return image
-        if self._normalised is None or self._normalised[:2] != (image, settings):
-            self._normalised = image, settings, grid.normalise(image, settings)
-        return self._normalised[2]
+    def _normaliser(self, image: Volume) -> Normaliser:
+        if self._normalised is None or self._normalised[0] is not image:
+            self._normalised = image, Normaliser.of(image)
+        return self._normalised[1]
 
     def _geometry(self, inside: np.ndarray, spacing: np.ndarray) -> Geometry:
         key = inside.shape, inside.tobytes(), spacing.tobytes()

@@ -11,6 +11,7 @@ from radloom.features.binning import bin_edges, check_level_count
 from radloom.features.grid import resegment
 from radloom.features.methods import Method, Preset
 from radloom.features.names import SHAPE_CLASSES
+from radloom.features.normalise import Normaliser
 from radloom.features.settings import Settings
 from radloom.features.standardise import StandardImage
 from radloom.volume import Volume
@@ -24,7 +25,8 @@ class LevelCounter:
         self._settings = binning_of(method)
         self._centre, self._spread = 0.0, 1.0
         if self._settings.normalize:
-            self._centre, self._spread = float(image.array.mean(dtype=float)), float(image.array.std(dtype=float)) or 1
+            self._centre, deviation = Normaliser.of(image)
+            self._spread = deviation or 1
         elif isinstance(method, Preset) and method.modality == "mri" and method.bin_width:
             self._centre, self._spread = StandardImage(image, z_score=True).z_score or (0, 1)
 

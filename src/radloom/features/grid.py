@@ -3,27 +3,24 @@
 Each step keeps PyRadiomics' data types and ITK's arithmetic, since rounding decides the bin of a voxel on an edge.
 """
 
+from itertools import product
+
 import numpy as np
 import SimpleITK as sitk
 
 from radloom.errors import InputError, UnusableRegionError
+from radloom.features.normalise import Normaliser
 from radloom.features.settings import Settings
 from radloom.volume import Box, Volume, bounding_box, box_size, relative, whole, widened
 
 ITK_TOLERANCE = 1e-6
 MAX_VOXELS = 500_000_000
+_SPLINE_REACH = 28  # voxels; a cubic spline forgets by 0.27 a voxel
 
 
-def normalise(image: Volume, settings: Settings) -> Volume:
-    """Z-score over the whole image, air included."""
-    scores = sitk.GetArrayFromImage(sitk.Normalize(image.to_itk()))
-    if settings.removeOutliers is not None:
-        np.clip(scores, -settings.removeOutliers, settings.removeOutliers, out=scores)
-    scores *= settings.normalizeScale
-    return image.holding(scores)
-
-
-def common_grid(image: Volume, region: Volume, settings: Settings) -> tuple[Volume, np.ndarray, Box]:
+def common_grid(
+    image: Volume, region: Volume, settings: Settings, normaliser: Normaliser | None
+) -> tuple[Volume, np.ndarray, Box]:
     """The extent of the image that filters see, the region's voxels within its box, and that box."""
     if image.array.ndim != region.array.ndim:
         raise InputError(
@@ -35,7 +32,8 @@ def common_grid(image: Volume, region: Volume, settings: Settings) -> tuple[Volu
         spacing = _target_spacing(region, box, settings)
         crops = np.allclose(image.spacing, spacing)
         if not crops:
-            image, region = _resample(image, region, box, spacing, settings)
+            image, region = _resample(image, region, box, spacing, settings, normaliser)
+            normaliser = None
     if not _same_grid(image, region, settings.geometryTolerance or ITK_TOLERANCE):
         if not (settings.correctMask or settings.resamples):
             raise InputError(
@@ -50,7 +48,7 @@ def common_grid(image: Volume, region: Volume, settings: Settings) -> tuple[Volu
     if crops:
         extent = widened(box, settings.padDistance, whole(image.array))
         image, box = image.crop(extent), relative(box, extent)
-    return image, inside, box
+    return normaliser.apply(image, settings) if normaliser else image, inside, box
 
 
 def region_box(inside: np.ndarray) -> Box:
@@ -117,7 +115,7 @@ def _target_spacing(region: Volume, box: Box, settings: Settings) -> np.ndarray:
 
 
 def _resample(
-    image: Volume, region: Volume, box: Box, spacing: np.ndarray, settings: Settings
+    image: Volume, region: Volume, box: Box, spacing: np.ndarray, settings: Settings, normaliser: Normaliser | None
 ) -> tuple[Volume, Volume]:
     """Both on a grid around the region that shares the outer corner of the mask's first voxel."""
     ratio = region.spacing / spacing
@@ -136,6 +134,12 @@ def _resample(
     resampler.SetOutputSpacing(spacing[::-1].tolist())
     resampler.SetOutputDirection(mask.GetDirection())
     resampler.SetOutputOrigin(mask.TransformContinuousIndexToPhysicalPoint(first_voxel[::-1].tolist()))
+    if normaliser:
+        last_voxel = first_voxel + (high - low) / ratio
+        corners = region.position(np.array(list(product(*zip(first_voxel, last_voxel, strict=True)))))
+        image = normaliser.apply(
+            _reached(image, corners) if settings.interpolator == "sitkBSpline" else image, settings
+        )
     named = isinstance(settings.interpolator, str)
     resampler.SetInterpolator(getattr(sitk, str(settings.interpolator)) if named else settings.interpolator)
     try:
@@ -145,6 +149,18 @@ def _resample(
             f"ITK cannot resample with the interpolator {settings.interpolator}. Use sitkBSpline."
         ) from None
     return Volume.from_itk(resampled), _nearest_neighbour(region, resampled)
+
+
+def _reached(image: Volume, corners: np.ndarray) -> Volume:
+    """The part that a spline within these corners depends on.
+
+    Cutting moves values by rounding, which only z-scores can bear: stored values lie on the edges of bins.
+    """
+    index = image.index(corners)
+    if (np.abs(index + 0.5 - image.array.shape) < 1e-3).any():  # rounding decides whether that voxel is inside
+        return image
+    box = tuple(map(slice, np.floor(index.min(axis=0)).astype(int), np.ceil(index.max(axis=0)).astype(int) + 1))
+    return image.crop(widened(box, _SPLINE_REACH, whole(image.array)))
 
 
 def _nearest_neighbour(region: Volume, grid: sitk.Image) -> Volume:

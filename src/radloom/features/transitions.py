@@ -4,6 +4,8 @@ import numpy as np
 
 from radloom.features.jit import kernel
 
+_ALL, _VECTORISED_FROM = np.uint16(0xFFFF), 256
+
 
 @kernel
 def count_transitions(
@@ -16,29 +18,29 @@ def count_transitions(
     """
     counts = np.zeros((len(offsets), n, n + side + 1), np.uint32)
     codes, first = np.empty(len(grid), np.uint16), np.uint16(n + 1)
+    equal = np.zeros(2 * n + 2, np.uint16)  # by the XOR of two ranks; a comparison would be compiled to a branch
+    equal[0] = _ALL
     for number in range(len(offsets)):
-        offset, code = offsets[number], np.uint16(0)
+        offset, table = offsets[number], counts[number]
+        if offset < _VECTORISED_FROM:
+            for v in range(len(voxels)):
+                at, before = voxels[v], np.uint32(voxels[v] - offset)
+                codes[at] = code = _code(equal[grid[at] ^ grid[before]], grid[before], codes[before], first)
+                table[ranks[v], code] += 1
+            continue
         for span in range(len(spans)):
-            start, end = spans[span, 0], spans[span, 1]
-            if offset == 1:  # each code needs the last, which had better stay in a register
-                for at in range(np.uint32(start), np.uint32(end)):
-                    before = grid[at - np.uint32(1)]
-                    codes[at] = code = _code(grid[at], before, code, first)
-                continue
-            while start < end:  # within one offset no code needs another, so the loop vectorises
-                stop = min(end, start + offset)
+            for start in range(spans[span, 0], spans[span, 1], offset):  # within one offset no code needs another
+                stop = min(spans[span, 1], start + offset)
                 here, behind = grid[start:stop], grid[start - offset : stop - offset]
                 own, earlier = codes[start:stop], codes[start - offset : stop - offset]
                 for i in range(stop - start):
-                    own[i] = _code(here[i], behind[i], earlier[i], first)
-                start = stop
-        table = counts[number]
+                    own[i] = _code(_ALL if here[i] == behind[i] else np.uint16(0), behind[i], earlier[i], first)
         for v in range(len(voxels)):
             table[ranks[v], codes[voxels[v]]] += 1
     return counts
 
 
 @kernel
-def _code(level: np.uint16, before: np.uint16, code_before: np.uint16, first: np.uint16) -> np.uint16:
-    same = np.uint16(-np.int16(level == before))  # a mask, since a branch here is a coin toss
+def _code(same: np.uint16, before: np.uint16, code_before: np.uint16, first: np.uint16) -> np.uint16:
+    """`same` is a mask of bits, since a branch on it would be a coin toss."""
     return np.uint16(same & np.uint16(max(code_before, first) + np.uint16(1)) | ~same & before)
