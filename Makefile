@@ -3,7 +3,7 @@ BIN := .venv/bin
 TOOLS := .venv/tools
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
-.PHONY: run mlflow test integration lint bench pipeline install install-dev
+.PHONY: run mlflow test integration lint bench pipeline docs install install-dev
 
 run: install
 	@test -e .git || $(BIN)/dvc config --local core.no_scm true
@@ -38,6 +38,9 @@ bench: install-dev
 
 pipeline: install-dev
 	$(BIN)/python -m pipelines.study pipelines/study.yaml
+
+docs: install-dev
+	$(BIN)/python docs/generate.py
 
 install: .venv/.installed
 install-dev: .venv/.installed-dev

@@ -26,8 +26,8 @@ stages:
       - results/check.csv
       - ${code}/cohort
       - ${code}/features
-      - ${code}/extract_params.py
-      - ${code}/params.py
+      - ${code}/params/extract.py
+      - ${code}/params/study.py
       - ${code}/volume.py
       - ${code}/stages/extract.py
       - ${code}/stages/repeats.py
@@ -52,7 +52,7 @@ stages:
       - ${code}/cohort
       - ${code}/evaluation
       - ${code}/inference
-      - ${code}/params.py
+      - ${code}/params/study.py
       - ${code}/stages/fitting
       - ${code}/stages/preprocess.py
       - ${code}/stages/sources.py
@@ -67,7 +67,7 @@ stages:
       - results/preprocess
       - ${code}/inference
       - ${code}/models
-      - ${code}/model_params.py
+      - ${code}/params/models.py
       - ${code}/stages/fitting
       - ${code}/stages/search.py
       - ${code}/stages/study.py
@@ -88,7 +88,7 @@ stages:
         - results/search
         - ${code}/inference
         - ${code}/models
-        - ${code}/model_params.py
+        - ${code}/params/models.py
         - ${code}/stages/bundles.py
         - ${code}/stages/fitting
         - ${code}/stages/study.py

@@ -24,7 +24,7 @@ from sklearn.svm import SVC
 
 from radloom.models.auto import AutoClassifier
 from radloom.models.base import Dataset, fit_many
-from radloom.params import CrossValidation, Data, Extract, Prepare
+from radloom.params.study import CrossValidation, Data, Extract, Prepare
 from radloom.stages.extract import extract
 from radloom.stages.files import Results
 from radloom.stages.preprocess import preprocess

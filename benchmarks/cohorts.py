@@ -22,8 +22,8 @@ import radiomics.featureextractor
 import SimpleITK as sitk
 from joblib import Parallel, delayed
 
-from radloom.extract_params import Extract
-from radloom.params import Data
+from radloom.params.extract import Extract
+from radloom.params.study import Data
 from radloom.stages.extract import extract
 from radloom.stages.files import Results
 from radloom.stages.scanning.scans import Scans

@@ -5,7 +5,7 @@ from typing import List, NamedTuple
 from kfp import dsl
 from kfp.dsl import HTML, ClassificationMetrics, Dataset, Input, Metrics, Model, Output
 
-from radloom.cluster_params import Kubeflow
+from radloom.params.kubeflow import Kubeflow
 
 component = dsl.component(base_image=Kubeflow().image, install_kfp_package=False)
 

@@ -5,8 +5,8 @@ import sys
 from kfp import compiler, dsl, kubernetes
 
 from components import stages
-from radloom.cluster_params import Gpu, Kubeflow
 from radloom.kubeflow.cohort import MOUNT, SECRET_VARIABLES
+from radloom.params.kubeflow import Gpu, Kubeflow
 
 _USER = 10001  # as in docker/Dockerfile
 _MLFLOW_VARIABLES = ("MLFLOW_TRACKING_URI", "MLFLOW_TRACKING_USERNAME", "MLFLOW_TRACKING_PASSWORD")

@@ -7,7 +7,7 @@ import pandas as pd
 import SimpleITK as sitk
 
 from radloom.errors import InputError
-from radloom.params import load_params
+from radloom.params.study import load_params
 from radloom.stages.check import check
 from radloom.stages.files import Results
 from radloom.stages.sources import Sources

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import yaml
 
-from radloom.cluster_params import Gpu, Kubeflow
-from radloom.params import Tracking
+from radloom.params.kubeflow import Gpu, Kubeflow
+from radloom.params.study import Tracking
 from radloom.stamp import shipped
 
 ROOT = Path(__file__).parents[1]

@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from radloom.errors import InputError
-from radloom.params import Params, load_params
+from radloom.params.study import Params, load_params
 
 
 @pytest.mark.parametrize(

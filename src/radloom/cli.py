@@ -27,7 +27,7 @@ _CLUSTER_FLAGS = ("host", "namespace", "experiment")
 
 
 def _stage(options: argparse.Namespace) -> int:
-    from radloom.params import load_params
+    from radloom.params.study import load_params
     from radloom.stages.files import Results
     from radloom.stages.lock import holding
     from radloom.stages.run import Stages
@@ -61,7 +61,7 @@ def _predict(options: argparse.Namespace) -> None:
 
 def _promote(options: argparse.Namespace) -> None:
     """make the challenger the champion if it passes the gate, or go back"""
-    from radloom.params import load_params
+    from radloom.params.study import load_params
     from radloom.stages.promote import promote, roll_back, show_history
 
     params = load_params(options.params, options.set)
@@ -137,8 +137,17 @@ _OPTIONS: dict[str, dict] = {
 }
 
 
+class _Version(argparse.Action):
+    def __call__(self, parser: argparse.ArgumentParser, *_: object, **__: object) -> None:
+        from radloom.stamp import release
+
+        print(f"radloom {release('radloom')}")
+        parser.exit()
+
+
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="radloom", description="Radiomics from scans to a validated, tracked model.")
+    parser.add_argument("--version", action=_Version, nargs=0, help="show the version, and exit")
     commands = parser.add_subparsers(required=True, metavar="COMMAND", dest="command")
 
     def command(name: str, action: Callable[[argparse.Namespace], int | None], shared: str) -> argparse.ArgumentParser:

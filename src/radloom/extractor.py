@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 import SimpleITK as sitk
 
-from radloom.cohort.rasters import as_greyscale, read_raster
-from radloom.cohort.regions import label_region
+from radloom.cohort.scans.rasters import as_greyscale, read_raster
+from radloom.cohort.scans.regions import label_region
 from radloom.errors import InputError
 from radloom.features.engine import NativeEngine
 from radloom.features.names import DEFAULT_CLASSES, FEATURES

@@ -16,6 +16,11 @@ def as_list(value: Any) -> Any:
     return value if isinstance(value, list | tuple) else [] if value is None else [value]
 
 
+def as_switch(section: Any) -> Any:
+    """`true` stands for a section with its defaults, and `false` for none."""
+    return {"True": {}, "yes": {}, "False": None, "no": None, "none": None}.get(str(section), section)
+
+
 Text = Annotated[str, BeforeValidator(lambda value: str(value) if isinstance(value, bool) else value)]
 
 

@@ -3,6 +3,7 @@
 import hashlib
 import json
 from functools import cache
+from importlib.metadata import version
 from pathlib import Path
 
 PACKAGE = Path(__file__).parent
@@ -15,6 +16,11 @@ def digest(*parts: object) -> str:
 def file_digest(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def release(library: str) -> str:
+    """Without its build, such as +cpu: the images for CPU and GPU nodes work on one study."""
+    return version(library).partition("+")[0]
 
 
 def shipped(name: str) -> str:

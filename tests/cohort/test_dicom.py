@@ -11,9 +11,9 @@ from dicom_files import item, square, write_rtstruct, write_seg, write_series
 from pydicom.uid import generate_uid
 from synthetic import itk, lesion
 
-from radloom.cohort.case import CaseReader, Reading
-from radloom.cohort.images import files_of, read_scan
-from radloom.cohort.manifest import Case, Pairing
+from radloom.cohort.scans.case import CaseReader, Reading
+from radloom.cohort.scans.images import files_of, read_scan
+from radloom.cohort.sheets.manifest import Case, Pairing
 from radloom.errors import InputError
 
 SCAN, LABELS = lesion(0)

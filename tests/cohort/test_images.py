@@ -10,11 +10,11 @@ from cases import assert_alike, checked, features, write_manifest
 from PIL import Image
 from synthetic import itk, lesion
 
-from radloom.cohort.images import files_of, read_scan
-from radloom.cohort.manifest import read_manifest
-from radloom.cohort.nifti import plain_voxels
-from radloom.cohort.rasters import read_raster
-from radloom.cohort.sheets import read_sheet
+from radloom.cohort.scans.images import files_of, read_scan
+from radloom.cohort.scans.nifti import plain_voxels
+from radloom.cohort.scans.rasters import read_raster
+from radloom.cohort.sheets.manifest import read_manifest
+from radloom.cohort.sheets.sheet import read_sheet
 from radloom.errors import InputError
 from radloom.volume import Volume
 
@@ -176,6 +176,8 @@ def test_a_folder_or_a_text_file_for_an_image_is_a_fault():
         ("image_T1,image_pet,mask_t1,mask_pet", {}, ["roi__t1__", "roi__pet__"]),
         ("image,mask_core,mask_rim", {}, ["core__image__", "rim__image__"]),
         ("image_ed,image_es,mask_ed,mask_es", {"lv": [3], "rv": [1]}, ["lv__ed__", "lv__es__", "rv__ed__", "rv__es__"]),
+        ("Image T1,Image-T2,Mask", {}, ["roi__t1__", "roi__t2__"]),
+        ("image,Image quality,mask", {}, [""]),
         ("image_t1,mask_first,mask_second", {"core": [1]}, ["first_core__t1__", "second_core__t1__"]),
     ],
 )

@@ -11,8 +11,8 @@ from oracle import differences, pyradiomics
 from scipy.ndimage import gaussian_filter
 from synthetic import itk, lesion
 
-from radloom.cohort.placement import place_on
-from radloom.cohort.regions import select_region
+from radloom.cohort.scans.placement import place_on
+from radloom.cohort.scans.regions import select_region
 from radloom.errors import InputError
 from radloom.volume import Volume
 

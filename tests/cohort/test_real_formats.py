@@ -5,9 +5,9 @@ import pytest
 import SimpleITK as sitk
 from cases import assert_alike, checked, features, write_manifest
 
-from radloom.cohort.case import CaseReader, Reading
-from radloom.cohort.images import read_scan
-from radloom.cohort.manifest import Case, Pairing
+from radloom.cohort.scans.case import CaseReader, Reading
+from radloom.cohort.scans.images import read_scan
+from radloom.cohort.sheets.manifest import Case, Pairing
 from radloom.errors import InputError
 from radloom.volume import Volume
 

@@ -9,11 +9,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from radloom.cohort.cells import Cells
-from radloom.cohort.labels import positive_class, read_labels
-from radloom.cohort.numbers import read_numbers
-from radloom.cohort.sheets import Sheet, read_sheet
-from radloom.cohort.tables import feature_columns, find_blocks
+from radloom.cohort.sheets.cells import Cells
+from radloom.cohort.sheets.labels import positive_class, read_labels
+from radloom.cohort.sheets.numbers import read_numbers
+from radloom.cohort.sheets.sheet import Sheet, read_sheet
+from radloom.cohort.sheets.tables import feature_columns, find_blocks
 from radloom.errors import InputError
 
 CLEAN = "id,target,size,glcm_Id\n007,Ödem,1.5,0.25\nNA,gbm,1200.75,\nP1,gbm,-3e-05,0.5\n"
@@ -191,7 +191,7 @@ def test_any_way_of_saving_gives_the_same_sheet(cases, marks, encoding, line_end
 
 
 def test_a_sheet_of_many_blocks_keeps_its_order(monkeypatch):
-    monkeypatch.setattr("radloom.cohort.cells._CELLS_IN_A_BLOCK", 10)
+    monkeypatch.setattr("radloom.cohort.sheets.cells._CELLS_IN_A_BLOCK", 10)
     frame = pd.DataFrame(np.random.default_rng(0).normal(size=(23, 3)), columns=list("abc")).rename_axis("id")
     cells = sheet(frame.to_csv()).cells.of_rows(kept := np.arange(23) % 4 > 0)
     np.testing.assert_array_equal(read_numbers(Sheet(Path(), cells), ["c", "a"]).table, frame[kept][["c", "a"]])
@@ -245,3 +245,8 @@ def test_two_sheets_must_agree():
     sheets = [sheet("id,target\na,x\nb,y\nc,\n"), sheet("id,target\na,X\nb,x\nc,y\n", "labels.csv")]
     with pytest.raises(InputError, match=r"differ in the column target, for case b\."):
         read_labels(sheets, "id", "target", None)
+
+
+def test_rows_of_totals_at_the_end_are_no_cases():
+    Path("t.csv").write_text("id,target,x\nMax,0,1\nb,1,2\n,,\nTotal,1,3\nMean:,0.5,1.5\n")
+    assert read_sheet(Path("t.csv"), "id").ids("id").tolist() == ["Max", "b"]

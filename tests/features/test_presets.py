@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 from oracle import differences, pyradiomics
 from synthetic import itk, lesion
 
-from radloom.cohort.placement import place_on
-from radloom.cohort.regions import select_region
+from radloom.cohort.scans.placement import place_on
+from radloom.cohort.scans.regions import select_region
 from radloom.features.engine import NativeEngine
 from radloom.features.methods import Preset
 from radloom.features.reference import PyRadiomicsEngine

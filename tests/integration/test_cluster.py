@@ -6,7 +6,7 @@ import pytest
 import yaml
 from processes import ROOT, output, until
 
-from radloom.cluster_params import Kubeflow
+from radloom.params.kubeflow import Kubeflow
 from radloom.stamp import shipped
 
 # Pod Security only warns of a template, and refuses the pod that is made from it later.

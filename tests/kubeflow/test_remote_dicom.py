@@ -7,9 +7,9 @@ from dicom_files import square, write_rtstruct, write_series
 from shell import commit, shell
 from synthetic import itk, lesion
 
-from radloom.cohort.images import read_scan
+from radloom.cohort.scans.images import read_scan
 from radloom.kubeflow.cohort import opened
-from radloom.params import Data
+from radloom.params.study import Data
 
 
 def test_the_companions_of_a_dicom_cell_are_fetched(tmp_path, monkeypatch):

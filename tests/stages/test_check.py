@@ -13,7 +13,7 @@ from cases import checked, features, parameters, write_manifest
 from PIL import Image
 from synthetic import QUICK, itk, lesion, table, write_cohort, write_table
 
-from radloom.cohort.rasters import read_raster
+from radloom.cohort.scans.rasters import read_raster
 from radloom.errors import Finding
 from radloom.stages.scanning.scans import Scans
 from radloom.stages.shards import Shard
@@ -33,7 +33,7 @@ def reads(monkeypatch):
     """The images and masks that have been read."""
     names = []
     for module in ("images", "masks"):
-        monkeypatch.setattr(f"radloom.cohort.{module}.read_raster", lambda at: names.append(at) or read_raster(at))
+        monkeypatch.setattr(f"radloom.cohort.scans.{module}.read_raster", lambda f: names.append(f) or read_raster(f))
     return names
 
 
@@ -99,7 +99,7 @@ def test_the_shards_caches_suffice(cohort):
 def test_a_table_is_checked_without_itk():
     write_table(table())
     script = (
-        "import sys, pathlib; from radloom.errors import Finding; from radloom.params import load_params;"
+        "import sys, pathlib; from radloom.errors import Finding; from radloom.params.study import load_params;"
         "from radloom.stages import check, files, sources; p = load_params(None, ['data.table=table.csv']);"
         "check.check(sources.Sources(p.data), p.extract, files.Results(pathlib.Path('r')), 1,"
         "[Finding('doubt', '', 'leak', 'it is the label.')]); assert not {'SimpleITK', 'numba'} & set(sys.modules)"

@@ -13,7 +13,7 @@ from dicom_files import square, write_rtstruct, write_seg, write_series
 from pydicom.uid import generate_uid
 from synthetic import itk, lesion
 
-from radloom.cohort.discovery import best_join, find_layout
+from radloom.cohort.folders.discovery import best_join, find_layout
 
 NUMBERS = (1, 2, 10, 11)
 

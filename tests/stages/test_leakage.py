@@ -11,7 +11,7 @@ from sklearn.feature_selection import SelectKBest
 from sklearn.metrics import roc_auc_score
 from synthetic import centres, table, write_table
 
-from radloom.model_params import KINDS
+from radloom.params.models import KINDS
 
 TUNE = {"trials": 6, "batch": 3}
 # Every kind, and every step that reads labels or chooses something.

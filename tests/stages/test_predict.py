@@ -14,7 +14,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from synthetic import QUICK, table, write_cohort, write_table
 
-from radloom.model_params import KINDS
+from radloom.params.models import KINDS
 
 BUNDLE = "results/models/logistic/bundle"
 

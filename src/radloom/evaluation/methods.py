@@ -1,13 +1,13 @@
 """The methods section of a paper, from the settings and versions that were used."""
 
 from collections.abc import Mapping
-from importlib.metadata import version
 from typing import Any
 
 from jinja2 import ChainableUndefined, Environment, PackageLoader
 
 from radloom.evaluation.assessment import Assessment
 from radloom.evaluation.extraction_text import extraction_text, words
+from radloom.stamp import release
 
 _CLASSIFIERS = {
     "auto": "a calibrated blend of four kernel ridge regressions on softly selected features and of extra trees",
@@ -47,7 +47,7 @@ def methods(found: Assessment) -> list[str]:
         found=found,
         study=found.study,
         winner=found.winner,
-        versions={name: version(name).partition("+")[0] for name in libraries},
+        versions={name: release(name) for name in libraries},
         degrees=found.winner.overall.estimate("auc").interval_degrees,
         extraction_text=extraction_text,
         describe=_describe,

@@ -7,7 +7,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from radloom.errors import InputError
-from radloom.params import Data
+from radloom.params.study import Data
 from radloom.stages.git import git
 from radloom.stages.sources import Sources
 
@@ -30,15 +30,15 @@ class RemoteSources(Sources):
         self._remote = DVCFileSystem(".")
 
     def require(self, paths: Iterable[Path]) -> None:
-        from radloom.cohort.dicom import is_dicom
-        from radloom.cohort.rasters import detached_voxels
+        from radloom.cohort.scans.dicom import is_dicom
+        from radloom.cohort.scans.rasters import detached_voxels
 
         paths = list(paths)
         self.check_versioned(paths)
         self._fetch(paths)
         self._fetch([file for path in paths for file in detached_voxels(path)])
         if files := [path for path in paths if path.is_file() and is_dicom(path)]:
-            from radloom.cohort.dicom.headers import has_companions
+            from radloom.cohort.scans.dicom.headers import has_companions
 
             # Only their headers tell which of its neighbours continue a slice.
             folders = {path.parent for path in files if has_companions(path)}

@@ -12,7 +12,7 @@ from tempfile import TemporaryDirectory
 from typing import Any, Self
 
 from radloom.errors import InputError
-from radloom.params import Params
+from radloom.params.study import Params
 from radloom.stages import progress
 from radloom.stages.files import Results
 from radloom.stages.run import Stages

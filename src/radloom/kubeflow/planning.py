@@ -9,7 +9,7 @@ from typing import Any
 
 from radloom.kubeflow.cohort import RemoteSources, opened
 from radloom.kubeflow.job import Job, working
-from radloom.stages.findings import heed
+from radloom.stages.findings import faults_among, heed
 from radloom.stages.progress import say
 from radloom.stages.repeats import second_manifest
 from radloom.stages.shards import Shard
@@ -21,7 +21,7 @@ def plan(request: str) -> dict[str, Any]:
     """Finds the faults of the sheets, and the digest of the data."""
     with working(request) as (job, stages), opened(job.cohort, stages.params.data) as sources:
         params, cohort = stages.params, job.cohort
-        heed([finding for finding in sheet_findings(sources, params.cv) if finding.level == "fault"])
+        heed(faults_among(sheet_findings(sources, params.cv)))
         if isinstance(sources, RemoteSources):
             cohort = cohort | {"revision": sources.data_revision()}
         code, stamps = code_stamp(""), []

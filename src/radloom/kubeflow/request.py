@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 from radloom.errors import InputError
 from radloom.kubeflow.cohort import MOUNT
 from radloom.kubeflow.job import Job
-from radloom.params import PATHS, load_params, read_values
+from radloom.params.study import PATHS, load_params, read_values
 from radloom.stages.git import commit_tags, git
 
 

@@ -5,8 +5,8 @@ from typing import Any
 
 import yaml
 
-from radloom.cluster_params import Gpu, Kubeflow
 from radloom.kubeflow.request import Request
+from radloom.params.kubeflow import Gpu, Kubeflow
 from radloom.stages.fitting.assembly import uses_networks, uses_search
 from radloom.stamp import shipped
 

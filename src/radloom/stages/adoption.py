@@ -6,8 +6,8 @@ from typing import Any
 
 import pandas as pd
 
-from radloom.cohort.manifest import file_columns, read_manifest
-from radloom.cohort.sheets import Sheet, fold, read_sheet
+from radloom.cohort.sheets.manifest import file_columns, read_manifest
+from radloom.cohort.sheets.sheet import Sheet, fold, read_sheet
 from radloom.errors import InputError, listing
 from radloom.stages.files import write_bytes, write_csv
 from radloom.stages.progress import say
@@ -42,7 +42,7 @@ def proposed_data(given: dict[str, Any]) -> dict[str, Any]:
 def proposed_measuring(data: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
     """The regions and the `extract` options that the files of a manifest call for."""
     if data.get("manifest"):
-        from radloom.cohort.proposals import proposed_extraction, proposed_regions
+        from radloom.cohort.folders.proposals import proposed_extraction, proposed_regions
 
         with suppress(InputError):
             manifest = read_manifest(read_sheet(Path(data["manifest"]), id_column := str(data["id"])), id_column, {})
@@ -82,8 +82,8 @@ def _of_sheet(path: Path, root: Path | None, given: dict[str, Any]) -> dict[str,
 
 
 def _of_scans(folder: Path, given: dict[str, Any]) -> dict[str, Any] | None:
-    from radloom.cohort.dicom import visible_files
-    from radloom.cohort.discovery import best_join, find_layout
+    from radloom.cohort.folders.discovery import best_join, find_layout
+    from radloom.cohort.scans.dicom import visible_files
 
     files = [file for file in visible_files(folder) if file.parts[0] not in _OWN_FOLDERS]
     rows, unmatched, patients = find_layout(files)

@@ -1,6 +1,5 @@
 """Bundles on disk and in the registry: `train` writes them, and `predict` and `promote` open them."""
 
-from importlib.metadata import version
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
@@ -11,6 +10,7 @@ from radloom.inference.fingerprints import Fingerprints
 from radloom.inference.steps import Form
 from radloom.inference.training_range import TrainingRange
 from radloom.stages.files import write_bytes
+from radloom.stamp import release
 
 if TYPE_CHECKING:
     from radloom.stages.fitting.view import View
@@ -45,11 +45,6 @@ def new_bundle(name: str, model: Form, threshold: float, options: dict[str, Any]
         training_range=TrainingRange.of(X[:, final.columns]),
         fingerprints=Fingerprints.of(X[:, : study["features"]], study["columns"]),
     )
-
-
-def release(library: str) -> str:
-    """Without its build, such as +cpu: the images for CPU and GPU nodes work on one study."""
-    return version(library).partition("+")[0]
 
 
 def save_bundle(bundle: Bundle, folder: Path) -> None:

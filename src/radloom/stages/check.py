@@ -7,9 +7,9 @@ import pandas as pd
 
 from radloom.errors import Finding, InputError
 from radloom.evaluation.check_page import render_check_page
-from radloom.extract_params import Extract
+from radloom.params.extract import Extract
 from radloom.stages.files import Results, protect_inputs, write_bytes, write_csv
-from radloom.stages.findings import LEVELS, by_kind, describe, describe_faults, in_order
+from radloom.stages.findings import LEVELS, by_kind, describe, describe_faults, faults_among, in_order
 from radloom.stages.progress import say
 from radloom.stages.sources import Sources
 
@@ -26,7 +26,7 @@ def check(
     data = sources.data
     protect_inputs([data.sheet, data.labels], results.tables)
     findings, survey = list(of_sheets), None
-    sheet_faults = [finding for finding in findings if finding.level == "fault"]
+    sheet_faults = faults_among(findings)
     if data.manifest:
         from radloom.stages.scanning.scans import Scans  # a table should not wait for ITK and Numba
         from radloom.stages.scanning.survey import survey_of
@@ -49,8 +49,8 @@ def check(
     write_bytes(results.check_page, render_check_page(data.sheet.name, by_kind(findings), survey).encode())
     counts = Counter(finding.level for finding in findings)
     tally = ", ".join(f"{counts[level]:,} {level}{'' if counts[level] == 1 else 's'}" for level in LEVELS)
-    if faults := [finding for finding in findings if finding.level == "fault"]:
-        told = describe_faults(faults, len(survey.cases)) if survey else describe(faults)
+    if faults := faults_among(findings):
+        told = describe_faults(faults, len(survey.cases) if survey else 0)
         raise InputError(f"{told}\n{tally}: {results.check_page}")
     if doubts := [finding for finding in of_sheets if finding.level == "doubt"]:
         say(describe(doubts))  # extract sums up those of the images

@@ -1,7 +1,6 @@
 """evaluate: metrics, figures and the report, from the models' predictions. It fits nothing."""
 
 import json
-import os
 import shutil
 from collections.abc import Collection, Mapping
 from typing import Any
@@ -14,10 +13,11 @@ from radloom.evaluation.checklist import checklist
 from radloom.evaluation.metrics import FALSE_POSITIVE_RATES, Performance
 from radloom.evaluation.model_result import ModelResult
 from radloom.evaluation.report import render_report
+from radloom.stages import under_dvc
 from radloom.stages.figures import model_figures, paper_figures, study_figures
 from radloom.stages.files import Results, read_record, write_bytes, write_csv, write_json
 from radloom.stages.fitting.view import View
-from radloom.stages.progress import say
+from radloom.stages.progress import headline, say
 from radloom.stages.study import Study
 
 
@@ -55,15 +55,9 @@ def evaluate(names: Collection[str], results: Results) -> None:
     write_json(results.evaluate_record, {"study": study.record["digest"], "models": records} | written)
 
     for name, model in models.items():
-        external = f"  external {_auc(model.metrics['external'])}" if model.external else ""
-        say(
-            f"{name:{max(map(len, models))}}  {_auc(model.metrics)}  accuracy {model.metrics['accuracy']:.3f}{external}"
-        )
+        external = f";  external {headline(model.metrics['external'])}" if model.external else ""
+        say(f"{name:{max(map(len, models))}}  {headline(model.metrics)}{external}")
     say(f"Report: {results.report}")
-
-
-def _auc(metrics: Mapping[str, float]) -> str:
-    return "AUC {auc:.3f} ({auc_low:.2f} to {auc_high:.2f})".format_map(metrics)
 
 
 def _model_result(name: str, record: Mapping[str, Any], study: Study, results: Results) -> ModelResult:
@@ -93,7 +87,7 @@ def trained_models(listed: Collection[str], results: Results) -> list[str]:
     """The models of the parameters, and the kinds that were trained with `--model` without being among them."""
     folders = sorted(path.name for path in results.models.glob("*") if results.model_record(path.name).is_file())
     extras = [name for name in folders if not read_record(results.model_record(name), "train")["listed"]]
-    if "DVC_ROOT" in os.environ:  # DVC keeps a dropped model in its cache, and would count its folder as an input
+    if under_dvc():  # DVC keeps a dropped model in its cache, and would count its folder as an input
         for name in set(folders) - {*listed, *extras}:
             shutil.rmtree(results.models / name)
     return list(dict.fromkeys([*listed, *extras]))

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from radloom.errors import listing
-from radloom.extract_params import Extract
+from radloom.params.extract import Extract
 from radloom.stages.files import LAYOUT, Results, protect_inputs, write_bytes, write_csv, write_features, write_json
 from radloom.stages.progress import say
 from radloom.stages.repeats import second_manifest, second_table

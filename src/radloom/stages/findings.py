@@ -42,16 +42,20 @@ def describe(findings: Iterable[Finding]) -> str:
     return ("\n\n" if any(kind[0].level == "fault" for kind in kinds) else "\n").join(lines)
 
 
-def heed(findings: list[Finding]) -> None:
-    """Stops at a fault, and tells the rest."""
-    if faults := [finding for finding in findings if finding.level == "fault"]:
-        raise InputError(describe(faults))
+def faults_among(findings: Iterable[Finding]) -> list[Finding]:
+    return [finding for finding in findings if finding.level == "fault"]
+
+
+def heed(findings: list[Finding], cases: int = 0) -> None:
+    """Stops at a fault, and tells the rest. `cases` is how many were examined."""
+    if faults := faults_among(findings):
+        raise InputError(describe_faults(faults, cases))
     if findings:
         say(describe(findings))
 
 
 def describe_faults(faults: list[Finding], cases: int) -> str:
-    if not (failed := list(dict.fromkeys(fault.case for fault in faults if fault.case))):
+    if not cases or not (failed := list(dict.fromkeys(fault.case for fault in faults if fault.case))):
         return describe(faults)
     return (
         f"{describe(faults)}\n\n{len(failed)} of {cases} cases failed ({listing(failed)}); the others are cached. "

@@ -12,7 +12,7 @@ from typing import Any
 from ruamel.yaml import YAML
 
 from radloom.errors import InputError
-from radloom.params import Data, Params, assign, load_params
+from radloom.params.study import Data, Params, assign, load_params
 from radloom.stages.adoption import proposed_data, proposed_measuring
 from radloom.stages.files import Results, write_bytes
 from radloom.stages.git import git

@@ -9,19 +9,19 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from radloom.cohort.clinical import judge_levels, read_clinical
-from radloom.cohort.labels import known_classes, read_labels
-from radloom.cohort.manifest import file_columns
-from radloom.cohort.numbers import read_numbers
-from radloom.cohort.sheets import Sheet
+from radloom.cohort.sheets.clinical import judge_levels, read_clinical
+from radloom.cohort.sheets.labels import known_classes, read_labels
+from radloom.cohort.sheets.manifest import file_columns
+from radloom.cohort.sheets.numbers import read_numbers
+from radloom.cohort.sheets.sheet import Sheet
 from radloom.errors import InputError, listing
-from radloom.extract_params import Extract
 from radloom.inference.bundle import Bundle
-from radloom.params import Data, Params, assign
+from radloom.params.extract import Extract
+from radloom.params.study import Data, Params, assign
 from radloom.stages.bundles import open_bundle
 from radloom.stages.files import protect_inputs, write_csv, write_json
 from radloom.stages.findings import heed
-from radloom.stages.progress import say
+from radloom.stages.progress import headline, say
 from radloom.stages.sources import Sources
 
 _SETTABLE = ("id", "target", "labels", "exclude", "regions", "site", "patient")
@@ -184,8 +184,7 @@ def _scores(found: Predictions) -> dict[str, Any]:
     if found.trained_on is None:
         say("There are too few features to know training cases by. Make sure that none is among these.")
     if "auc" in scores:
-        auc = "AUC {auc:.3f} ({auc_low:.2f} to {auc_high:.2f})  accuracy {accuracy:.3f}".format_map(scores)
-        say(f"On {new.sum():,} new cases:  {auc}")
+        say(f"On {new.sum():,} new cases:  {headline(scores)}")
     else:
         say("Scores need new cases of two classes or more.")
     return scores

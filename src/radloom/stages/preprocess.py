@@ -9,15 +9,15 @@ import pandas as pd
 import pyarrow.parquet
 from joblib import Parallel, delayed
 
-from radloom.cohort.clinical import code_levels, judge_levels
-from radloom.cohort.copies import merge_patients, same_rows
-from radloom.cohort.labels import positive_class
-from radloom.cohort.tables import find_blocks
+from radloom.cohort.sheets.clinical import code_levels, judge_levels
+from radloom.cohort.sheets.labels import positive_class
+from radloom.cohort.sheets.same_rows import merge_patients, same_rows
+from radloom.cohort.sheets.tables import find_blocks
 from radloom.errors import InputError, listing
 from radloom.evaluation.confounders import disguised_labels, site_auc
 from radloom.evaluation.folds import design_folds
 from radloom.inference.categories import as_matrix
-from radloom.params import CrossValidation, Prepare
+from radloom.params.study import CrossValidation, Prepare
 from radloom.stages.files import LAYOUT, Results, read_record
 from radloom.stages.findings import heed
 from radloom.stages.fitting.view import View, check_prepare

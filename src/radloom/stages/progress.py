@@ -1,6 +1,7 @@
 """What the stages tell the user, on standard error."""
 
 import sys
+from collections.abc import Mapping
 
 from tqdm import tqdm
 
@@ -10,6 +11,10 @@ prefix = hidden = ""
 
 def say(message: str) -> None:
     print(prefix + message.replace(hidden, "").replace("\n", f"\n{prefix}"), file=sys.stderr)
+
+
+def headline(metrics: Mapping[str, float]) -> str:
+    return "AUC {auc:.3f} ({auc_low:.2f} to {auc_high:.2f})  accuracy {accuracy:.3f}".format_map(metrics)
 
 
 def progress_bar(title: str, total: int, unit: str, done: int = 0) -> tqdm:

@@ -5,7 +5,7 @@ from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 from radloom.errors import InputError, listing
-from radloom.params import Promote, Tracking
+from radloom.params.study import Promote, Tracking
 from radloom.stages.bundles import open_bundle
 from radloom.stages.predict import apply_bundle
 from radloom.stages.progress import say

@@ -8,7 +8,7 @@ from typing import Any
 
 from radloom.errors import InputError
 from radloom.inference.bundle import DESCRIPTION
-from radloom.params import PATHS, Tracking
+from radloom.params.study import PATHS, Tracking
 from radloom.stages.files import Results, read_record, write_json
 from radloom.stages.progress import say
 from radloom.stamp import digest, file_digest

@@ -2,10 +2,10 @@
 
 import pandas as pd
 
-from radloom.cohort.cells import Cells
-from radloom.cohort.manifest import file_columns
-from radloom.cohort.numbers import read_numbers
-from radloom.cohort.sheets import Sheet
+from radloom.cohort.sheets.cells import Cells
+from radloom.cohort.sheets.manifest import file_columns
+from radloom.cohort.sheets.numbers import read_numbers
+from radloom.cohort.sheets.sheet import Sheet
 from radloom.errors import InputError, listing
 from radloom.stages.sources import Sources
 

@@ -5,7 +5,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from radloom.params import Params
+from radloom.params.study import Params
 from radloom.stages.files import Results, read_record
 from radloom.stages.shards import Shard
 

@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed
 
-from radloom.cohort.tables import matching_columns
-from radloom.model_params import Autoencoder, Search
+from radloom.cohort.sheets.tables import matching_columns
 from radloom.models.base import fit_many
+from radloom.params.models import Autoencoder, Search
 from radloom.stages.files import Results, write_csv, write_json, write_parquet
 from radloom.stages.fitting.assembly import autoencoder_for
 from radloom.stages.fitting.batches import work_in_batches

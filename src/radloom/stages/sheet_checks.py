@@ -2,15 +2,15 @@
 
 from collections.abc import Callable, Iterator
 
-from radloom.cohort.clinical import code_levels, judge_levels
-from radloom.cohort.copies import same_rows
-from radloom.cohort.labels import positive_class, spelling, unmatched_ids
-from radloom.cohort.tables import stray_columns
+from radloom.cohort.sheets.clinical import code_levels, judge_levels
+from radloom.cohort.sheets.labels import positive_class, spelling, unmatched_ids
+from radloom.cohort.sheets.same_rows import same_rows
+from radloom.cohort.sheets.tables import stray_columns
 from radloom.errors import Finding, InputError, listing
 from radloom.evaluation.confounders import SITE_DECIDES, disguised_labels, site_auc
 from radloom.evaluation.folds import design_folds
 from radloom.inference.categories import as_matrix
-from radloom.params import CrossValidation
+from radloom.params.study import CrossValidation
 from radloom.stages.sources import Sources
 
 

@@ -1,6 +1,5 @@
 """The user's sheets, as the stages need them."""
 
-import os
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import cached_property
@@ -8,14 +7,15 @@ from pathlib import Path
 
 import pandas as pd
 
-from radloom.cohort.clinical import read_clinical
-from radloom.cohort.labels import joined_column, one_spelling, read_labels, read_targets
-from radloom.cohort.numbers import Numbers
-from radloom.cohort.sheets import Sheet, read_sheet
-from radloom.cohort.splits import external_rows
-from radloom.cohort.tables import feature_columns
+from radloom.cohort.sheets.clinical import read_clinical
+from radloom.cohort.sheets.labels import joined_column, one_spelling, read_labels, read_targets
+from radloom.cohort.sheets.numbers import Numbers
+from radloom.cohort.sheets.sheet import Sheet, read_sheet
+from radloom.cohort.sheets.splits import external_rows
+from radloom.cohort.sheets.tables import feature_columns
 from radloom.errors import InputError, listing
-from radloom.params import Data
+from radloom.params.study import Data
+from radloom.stages import under_dvc
 
 _MAX_SITES = 200
 
@@ -87,7 +87,7 @@ class Sources:
 
     def require(self, paths: Iterable[Path]) -> None:
         """Called before files are read."""
-        if "DVC_ROOT" in os.environ:
+        if under_dvc():
             self.check_versioned(paths)
 
     def check_versioned(self, paths: Iterable[Path]) -> None:

@@ -4,11 +4,11 @@ In the repository, `dvc.yaml` lists source files as dependencies. In a study the
 `init` writes a stamp of each in their place, and a stage under DVC refuses to run on stale stamps.
 """
 
-import os
 import re
 from pathlib import Path
 
 from radloom.errors import InputError
+from radloom.stages import under_dvc
 from radloom.stages.files import write_bytes
 from radloom.stamp import code_stamp
 
@@ -22,7 +22,7 @@ def write_stamps(study: Path) -> None:
 
 def check_stamps() -> None:
     study = Path()
-    if "DVC_ROOT" not in os.environ or not (study / STAMPS).is_dir():
+    if not under_dvc() or not (study / STAMPS).is_dir():
         return
     for part in _stamped_parts(study):
         stamp = study / STAMPS / part

@@ -16,9 +16,9 @@ import pandas as pd
 from radloom.errors import listing
 from radloom.inference.bundle import DESCRIPTION, decide
 from radloom.inference.storage import pack, unpack
-from radloom.model_params import Model, Search
 from radloom.models.base import Dataset, fit_many
-from radloom.stages.bundles import new_bundle, release, save_bundle
+from radloom.params.models import Model, Search
+from radloom.stages.bundles import new_bundle, save_bundle
 from radloom.stages.files import Results, write_bytes, write_csv, write_json, write_parquet
 from radloom.stages.fitting.assembly import Assembly, uses_networks, uses_search
 from radloom.stages.fitting.batches import work_in_batches
@@ -30,7 +30,7 @@ from radloom.stages.lock import holding
 from radloom.stages.progress import say
 from radloom.stages.shards import Shard
 from radloom.stages.study import FINAL, Split, Study
-from radloom.stamp import code_stamp, digest, file_digest
+from radloom.stamp import code_stamp, digest, file_digest, release
 
 _CODE = ("models", "inference", "stages/fitting", "stages/study.py", "stages/train.py")
 _LIBRARIES = ("numpy", "optuna", "scikit-learn", "torch")

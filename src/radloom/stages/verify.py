@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from radloom.errors import InputError
-from radloom.extract_params import Extract
+from radloom.params.extract import Extract
 from radloom.stages.progress import say
 from radloom.stages.scanning.scans import Scans
 from radloom.stages.sources import Sources
@@ -37,6 +37,6 @@ def verify(sources: Sources, params: Extract, jobs: int) -> bool:
     )
     say(both.nlargest(_SHOWN, "difference").to_string(float_format="{:.10g}".format))
     differing = (both["difference"] > _TOLERANCE).sum()
-    where = " docs/features.md lists where radloom differs on purpose." if differing else ""
+    where = " docs/pyradiomics.md lists where radloom differs on purpose." if differing else ""
     say(f"{differing:,} of {len(both):,} values differ by more than a relative {_TOLERANCE:g}.{where}")
     return not differing

@@ -6,11 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from radloom.cohort.labels import class_named
-from radloom.cohort.tables import matching_columns
+from radloom.cohort.sheets.labels import class_named
+from radloom.cohort.sheets.tables import matching_columns
 from radloom.errors import InputError
 from radloom.inference.preparation import Blocks
-from radloom.model_params import Autoencoder, Mlp, Model, Search, Siamese, TwoStage
 from radloom.models.auto import AutoClassifier
 from radloom.models.autoencoder import BlockAutoencoder
 from radloom.models.base import Classifier
@@ -25,9 +24,10 @@ from radloom.models.siamese import PAPER_RECIPE, SiameseClassifier
 from radloom.models.svm import SVMClassifier
 from radloom.models.tuning import Tuning
 from radloom.models.two_stage import TwoStageClassifier
+from radloom.params.models import Autoencoder, Mlp, Model, Search, Siamese, TwoStage
 from radloom.stages.fitting.view import check_prepare
 
-_CLASSIFIERS: dict[str, type[Classifier]] = {
+CLASSIFIERS: dict[str, type[Classifier]] = {
     "logistic": LogisticClassifier,
     "svm": SVMClassifier,
     "lda": LDAClassifier,
@@ -162,7 +162,7 @@ class Assembly:
             options["class_weight"] = {self._class(name, "class_weight"): w for name, w in model.class_weight.items()}
         elif model.class_weight:
             options["class_weight"] = None if model.class_weight == "none" else model.class_weight
-        classifier = _CLASSIFIERS[model.kind](**options)
+        classifier = CLASSIFIERS[model.kind](**options)
         return classifier.set_params(random_state=seed) if hasattr(classifier, "random_state") else classifier
 
     def _reducer(self, model: Model, seed: int) -> BlockAutoencoder | None:

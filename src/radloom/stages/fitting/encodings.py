@@ -7,9 +7,9 @@ import numpy as np
 import safetensors.numpy
 
 from radloom.inference.dense import Layer
-from radloom.model_params import Search
 from radloom.models.codes import DECODER, BlockCoder, Encoding
 from radloom.models.network import Trained
+from radloom.params.models import Search
 from radloom.stages.files import write_bytes
 from radloom.stages.study import Study
 from radloom.stamp import code_stamp, digest

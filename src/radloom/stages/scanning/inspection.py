@@ -5,12 +5,12 @@ from typing import NamedTuple, TypedDict
 
 import numpy as np
 
-from radloom.cohort.case import CaseReader, Place
-from radloom.cohort.duplicates import fingerprint
-from radloom.cohort.images import PRESET_OF, modality_of
-from radloom.cohort.manifest import Pairing
-from radloom.cohort.regions import Segmentation
-from radloom.cohort.scan import Remark, Scan
+from radloom.cohort.scans.case import CaseReader, Place
+from radloom.cohort.scans.images import PRESET_OF, modality_of
+from radloom.cohort.scans.regions import Segmentation
+from radloom.cohort.scans.same_scans import fingerprint
+from radloom.cohort.scans.scan import Remark, Scan
+from radloom.cohort.sheets.manifest import Pairing
 from radloom.errors import InputError
 from radloom.features.grey_levels import LevelCounter
 from radloom.features.methods import Method, Preset

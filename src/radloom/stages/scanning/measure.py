@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 
 from pydantic_core import from_json, to_json
 
-from radloom.cohort.case import CaseReader, Place, Region
-from radloom.cohort.manifest import Case, Pairing
-from radloom.cohort.overlay import overlay
-from radloom.cohort.scan import Remark
+from radloom.cohort.scans.case import CaseReader, Place, Region
+from radloom.cohort.scans.overlay import overlay
+from radloom.cohort.scans.scan import Remark
+from radloom.cohort.sheets.manifest import Case, Pairing
 from radloom.errors import InputError, UnusableRegionError
 from radloom.features.grey_levels import binning_of
 from radloom.features.methods import Engine, Method, ParameterFile, Result_co

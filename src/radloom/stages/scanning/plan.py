@@ -1,15 +1,14 @@
 """From the `extract` section and a manifest's columns to the way in which each image is read and measured."""
 
 from dataclasses import dataclass
-from importlib.metadata import packages_distributions, version
+from importlib.metadata import packages_distributions
 from pathlib import Path
 from typing import Any
 
-from radloom.cohort.case import Reading
-from radloom.cohort.manifest import Manifest, Pairing, read_manifest
-from radloom.cohort.sheets import Sheet
+from radloom.cohort.scans.case import Reading
+from radloom.cohort.sheets.manifest import Manifest, Pairing, read_manifest
+from radloom.cohort.sheets.sheet import Sheet
 from radloom.errors import InputError, listing, suggestion
-from radloom.extract_params import Extract
 from radloom.features.engine import NativeEngine
 from radloom.features.grey_levels import binning_of
 from radloom.features.methods import PYRADIOMICS_DEFAULTS, Engine, Method, ParameterFile, Preset
@@ -17,17 +16,14 @@ from radloom.features.recurrence import RecurrenceOptions
 from radloom.features.reference import PyRadiomicsEngine
 from radloom.features.sets import SETS, SetsEngine
 from radloom.features.settings import read_parameter_file
-from radloom.params import Data
+from radloom.params.extract import Extract
+from radloom.params.study import Data
 from radloom.stages.sources import Sources
-from radloom.stamp import code_stamp, digest
+from radloom.stamp import code_stamp, digest, release
 
 ENGINES: dict[str, type[Engine[dict[str, float]]]] = {"native": NativeEngine, "pyradiomics": PyRadiomicsEngine}
 # What a case's entries in the cache depend on. The readers of sheets are not among it.
-_READERS = "case duplicates images masks nifti overlay pieces placement rasters regions scan"
-_CODE = (
-    *(f"cohort/{name}.py" for name in _READERS.split()),
-    *("cohort/dicom", "features", "stages/scanning/inspection.py", "stages/scanning/measure.py", "volume.py"),
-)
+_CODE = ("cohort/scans", "features", "stages/scanning/inspection.py", "stages/scanning/measure.py", "volume.py")
 
 
 @dataclass(frozen=True)
@@ -59,7 +55,7 @@ class Plan:
         libraries = ["numpy", "numba", "scipy", "simpleitk", "pywavelets", "pydicom", "highdicom", "pillow"]
         if self.engine == "pyradiomics":
             libraries += packages_distributions()["radiomics"]
-        return digest(self, [version(name) for name in libraries], [code_stamp(part) for part in _CODE])
+        return digest(self, [release(name) for name in libraries], [code_stamp(part) for part in _CODE])
 
 
 def parameter_file(sources: Sources, params: Extract) -> ParameterFile | None:

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 import pandas as pd
 
-from radloom.cohort.duplicates import groups_sharing
-from radloom.cohort.regions import plain_name
-from radloom.cohort.scan import UNEVEN_SPACING
+from radloom.cohort.scans.regions import plain_name
+from radloom.cohort.scans.same_scans import groups_sharing
+from radloom.cohort.scans.scan import UNEVEN_SPACING
 from radloom.errors import Finding, listing, suggestion
 from radloom.features.grey_levels import binning_of, uses_levels
 from radloom.features.methods import Preset

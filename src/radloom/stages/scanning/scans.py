@@ -7,13 +7,13 @@ from typing import Any, TypeVar
 import pandas as pd
 from joblib import Parallel, delayed
 
-from radloom.cohort.images import files_of
-from radloom.cohort.manifest import Case
-from radloom.cohort.sheets import Sheet
+from radloom.cohort.scans.images import files_of
+from radloom.cohort.sheets.manifest import Case
+from radloom.cohort.sheets.sheet import Sheet
 from radloom.errors import Finding, InputError
-from radloom.extract_params import Extract
 from radloom.features.sets import REGION_SIZE
-from radloom.stages.findings import describe, describe_faults
+from radloom.params.extract import Extract
+from radloom.stages.findings import faults_among, heed
 from radloom.stages.progress import say
 from radloom.stages.scanning.inspection import Inspection
 from radloom.stages.scanning.measure import Entry, Outcome, Work, recurrence_series
@@ -74,15 +74,12 @@ class Scans:
     def measure(self, jobs: int, shard: Shard | None = None) -> dict[str, str]:
         """As `examine`, and then stops if a case has a fault."""
         contents = self.examine(jobs, shard)
-        _stop_at_faults(self._findings_of_cases(self.inspections(contents)), len(contents))
+        heed(faults_among(self._findings_of_cases(self.inspections(contents))), len(contents))
         return contents
 
     def tabulate(self, contents: Mapping[str, str]) -> tuple[pd.DataFrame, list[Gap]]:
         """The features, and the gaps in them. It sums up the findings, and stops at a fault of the cohort."""
-        findings = self.findings(self.inspections(contents))
-        _stop_at_faults(findings, len(contents))
-        if findings:
-            say(describe(findings))
+        heed(self.findings(self.inspections(contents)), len(contents))
         return tabulate(self.manifest, (self._outcomes(contents[case.id]) for case in self.manifest.cases))
 
     def perturbed(self, contents: Mapping[str, str]) -> list[pd.DataFrame]:
@@ -159,11 +156,6 @@ def _left_of(work: Work) -> Work | None:
     measuring = work.measuring and work.entry.outcomes() is None
     drawing = work.drawing and work.entry.read("overlays") is None
     return work._replace(measuring=measuring, drawing=drawing) if measuring or drawing else None
-
-
-def _stop_at_faults(findings: list[Finding], cases: int) -> None:
-    if faults := [finding for finding in findings if finding.level == "fault"]:
-        raise InputError(describe_faults(faults, cases))
 
 
 def _present(part: T | None) -> T:

@@ -5,7 +5,7 @@ from contextlib import suppress
 
 import pandas as pd
 
-from radloom.cohort.overlay import COLOURS
+from radloom.cohort.scans.overlay import COLOURS
 from radloom.errors import InputError
 from radloom.evaluation.check_page import Survey
 from radloom.stages.scanning.inspection import Inspection

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 import pandas as pd
 
-from radloom.cohort.manifest import Manifest
+from radloom.cohort.sheets.manifest import Manifest
 from radloom.errors import InputError
 from radloom.features.sets import REGION_SIZE
 from radloom.stages.progress import say

@@ -18,11 +18,11 @@ from joblib.externals.loky import ProcessPoolExecutor
 
 from radloom.errors import InputError
 from radloom.features.transitions import count_transitions
+from radloom.stages import ONE_THREAD
 from radloom.stages.progress import progress_bar
 from radloom.stages.scanning.measure import Work, examine
 from radloom.stages.scanning.plan import Plan
 
-_ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 _CASES_PER_WORKER, _BATCH_SECONDS, _IDLE_SECONDS = 4, 0.03, 30
 
 
@@ -61,7 +61,7 @@ def examine_all(work: Sequence[Work], plan: Plan, title: str, jobs: int) -> None
 @cache
 def _worker(number: int) -> ProcessPoolExecutor:
     """Kept for the next stage, since it takes a second to start."""
-    return ProcessPoolExecutor(1, timeout=_IDLE_SECONDS, env=_ONE_THREAD)
+    return ProcessPoolExecutor(1, timeout=_IDLE_SECONDS, env=ONE_THREAD)
 
 
 def _take(pending: deque[Work], count: int) -> list[Work]:

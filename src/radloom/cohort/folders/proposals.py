@@ -1,0 +1,85 @@
+"""The parameters that a sample of a cohort's files calls for. `init` writes them down; no run derives them."""
+
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from radloom.cohort.folders.layouts import nnunet_description, words
+from radloom.cohort.scans.images import PRESET_OF, modality_of, read_scan
+from radloom.cohort.scans.masks import read_mask
+from radloom.cohort.scans.regions import MAX_LABELS, Label, Segmentation, plain_name, region_name, whole_labels
+from radloom.cohort.scans.scan import UNEVEN_SPACING
+from radloom.cohort.sheets.manifest import Manifest
+from radloom.errors import InputError
+
+_THICK = 2.5  # slices against pixels
+_SAMPLE = 24  # cases
+_PRESET_BY_WORD = {"ct": "ct", "pet": "pet", "pt": "pet", "suv": "pet"}
+
+
+def proposed_regions(manifest: Manifest) -> dict[str, list[Label]]:
+    """None are needed where every mask holds one thing."""
+    held: list[list[Label]] = []
+    paths = [path for case in _sample(manifest).cases for path in case.masks.values()]
+    for path in paths:
+        with suppress(InputError):  # `check` will say what is wrong with it
+            if isinstance(mask := read_mask(path), Segmentation):
+                held.append([*mask.names])
+            elif (labels := whole_labels(mask.volume.array[mask.volume.array != 0])) is not None:
+                values = [int(value) for value in np.unique(labels) if value > 0]
+                held += [[*values]] if len(values) <= MAX_LABELS else []
+    if all(len(labels) <= 1 for labels in held):
+        return {}
+    regions: dict[str, list[Label]] = {}
+    if values := sorted({label for labels in held for label in labels if isinstance(label, int)}):
+        # nnU-Net maps names to values, and its first version the other way.
+        pairs = nnunet_description(paths[0]).get("labels", {}).items()
+        names = {str(a): region_name(str(b)) for pair in pairs for a, b in (pair, pair[::-1])}
+        regions["whole"] = [*values]
+        regions.update({names.get(str(value), f"label{value}"): [value] for value in values})
+    segments = [{plain_name(label): label for label in labels if isinstance(label, str)} for labels in held]
+    for key, name in {key: name for own in segments for key, name in own.items()}.items():
+        if sum(key in own for own in segments) >= len(held) / 2:
+            regions.setdefault(region_name(name), []).append(name)
+    return regions
+
+
+def proposed_extraction(manifest: Manifest) -> dict[str, Any]:
+    """The preset, spacing and in_plane of the `extract` section: one value where all images agree, else by image."""
+    images = {pairing.image_name: pairing.image for pairing in manifest.pairings}
+    sample = _sample(manifest).cases
+    by_image = {
+        name: _for_image(name, [case.images[image] for case in sample if image in case.images])
+        for name, image in images.items()
+    }
+    options = {}
+    for key in ("preset", "spacing", "in_plane"):
+        if given := {name: own[key] for name, own in by_image.items() if key in own}:
+            first, *others = given.values()
+            options[key] = first if len(given) == len(images) and all(other == first for other in others) else given
+    return options
+
+
+def _sample(manifest: Manifest) -> Manifest:
+    return Manifest(manifest.cases[:: -(-len(manifest.cases) // _SAMPLE)], manifest.pairings)
+
+
+def _for_image(name: str, paths: list[Path]) -> dict[str, Any]:
+    presets, spacings = [], []
+    for path in paths:
+        with suppress(InputError):
+            scan = read_scan(path, channel=0)
+            by_word = (_PRESET_BY_WORD.get(word) for word in words(f"{name} {path.name}".lower()))
+            presets.append(PRESET_OF.get(modality_of(scan)) or next(filter(None, by_word), "mri"))
+            spacings.append(scan.volume.voxel_size())
+    options: dict[str, Any] = {"preset": max(presets, key=presets.count, default="mri")}
+    if len(set(map(len, spacings))) != 1:
+        return options
+    uneven = np.max(spacings, axis=0) > UNEVEN_SPACING * np.min(spacings, axis=0)
+    usual = np.median(spacings, axis=0)
+    pixel = float(f"{np.median(usual):.2g}")
+    if len(usual) == 3 and usual[2] > _THICK * usual[1]:
+        return options | {"in_plane": True} | ({"spacing": [pixel, pixel, 0]} if uneven[:2].any() else {})
+    return options | ({"spacing": pixel} if uneven.any() else {})

@@ -1,0 +1,1 @@
+"""Images and masks, in every format, on one grid."""

@@ -1,0 +1,167 @@
+"""One case's images and regions. Each file is read once, and a fault in one hides none in another."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import reduce
+from typing import NamedTuple
+
+import numpy as np
+
+from radloom.cohort.scans.images import read_scan
+from radloom.cohort.scans.masks import Mask, read_mask
+from radloom.cohort.scans.pieces import judge_pieces
+from radloom.cohort.scans.placement import pixel_for_pixel, place_on
+from radloom.cohort.scans.rasters import PICTURES
+from radloom.cohort.scans.regions import Segmentation, refuse_swapped, select_region
+from radloom.cohort.scans.scan import Remark, Scan
+from radloom.cohort.sheets.manifest import Case, Pairing
+from radloom.errors import InputError, UnusableRegionError, listing
+from radloom.volume import Volume
+
+
+@dataclass(frozen=True)
+class Reading:
+    """How one image and its masks are read."""
+
+    series: str | None = None
+    channel: int | None = None
+    suv: bool = False
+    mask_channel: int | None = None
+    mask_threshold: float | None = None
+    largest_piece: bool = False
+
+
+class Place(NamedTuple):
+    """By column and not by path, since what is known of a case is kept under its content."""
+
+    kind: str  # image or mask
+    name: str
+    region: str = ""
+
+    def describe(self, case: Case) -> str:
+        path = (case.images if self.kind == "image" else case.masks)[self.name]
+        return f"{f'region {self.region} of ' if self.region else ''}{self.kind} {path}"
+
+
+class Region(NamedTuple):
+    placed: Volume  # on the image's grid
+    unresampled: Volume  # on the mask's own grid, if it had to be resampled and nothing else was done to it
+
+
+class CaseReader:
+    def __init__(self, case: Case):
+        self.case = case
+        self.remarks: dict[tuple[Place, Remark], None] = {}  # in order, each once
+        self.masks: dict[str, Mask | None] = {}
+        self._regions: dict[tuple[object, ...], Region] = {}
+        self._compared: set[tuple[str, str]] = set()
+
+    @property
+    def faulty(self) -> bool:
+        return any(remark.level == "fault" for _, remark in self.remarks)
+
+    @contextmanager
+    def at(self, place: Place) -> Iterator[list[Remark]]:
+        """Takes down the remarks made within it, and the fault that ends it."""
+        remarks: list[Remark] = []
+        try:
+            yield remarks
+        except UnusableRegionError:
+            raise
+        except InputError as error:
+            remarks.append(Remark.of(error))
+        except OSError as error:
+            remarks.append(Remark("fault", f"it cannot be read ({error.strerror}).", "Check its permissions."))
+        except MemoryError:
+            remarks.append(Remark("fault", "there is not enough memory for it.", "Use fewer --jobs, or crop it."))
+        finally:
+            self.remarks |= {(place, remark): None for remark in remarks}
+
+    def scan(self, name: str, reading: Reading) -> Scan | None:
+        """None after a fault, here and below."""
+        with self.at(Place("image", name)) as remarks:
+            scan = read_scan(self.case.images[name], series=reading.series, channel=reading.channel, suv=reading.suv)
+            remarks += scan.remarks
+            return scan
+        return None
+
+    def mask(self, name: str, reading: Reading) -> Mask | None:
+        if name not in self.masks:
+            self.masks[name] = None
+            with self.at(Place("mask", name)) as remarks:
+                self.masks[name] = mask = read_mask(self.case.masks[name], reading.mask_channel)
+                remarks += mask.remarks
+        return self.masks[name]
+
+    def region(self, pairing: Pairing, scan: Scan, reading: Reading) -> Region | None:
+        """Raises `UnusableRegionError` for one that is absent."""
+        if (mask := self.mask(pairing.mask, reading)) is None:
+            return None
+        image, region = scan.volume, None
+        with self.at(Place("mask", pairing.mask)) as remarks:
+            if (pairing.image, pairing.mask) not in self._compared:
+                _compare(scan, mask, remarks)
+                self._compared.add((pairing.image, pairing.mask))
+            # Images on one grid share their regions.
+            if (region := self._regions.get(key := (pairing.mask, pairing.labels, image.grid))) is None:
+                region = self._regions[key] = self._placed(pairing, mask, image, reading, remarks)
+        if region is None or scan.unknown is None:
+            return region
+        with self.at(Place("image", pairing.image, pairing.region)) as remarks:
+            return _known_part(region, scan.unknown, remarks)
+        return None
+
+    def _placed(self, pairing: Pairing, mask: Mask, image: Volume, reading: Reading, remarks: list[Remark]) -> Region:
+        moves: list[Remark] = []
+        if isinstance(mask, Segmentation):
+            drawn = placed = _segments(mask, pairing, image, reading, remarks)
+        else:
+            drawn = select_region(mask.volume, pairing.labels, reading.mask_threshold)
+            if self.case.masks[pairing.mask].name.lower().endswith(PICTURES):
+                drawn = pixel_for_pixel(drawn, image)
+            placed = place_on(drawn, image, moves)
+        remarks += moves
+        if placed.box is None:
+            thin = drawn.array.any()
+            raise UnusableRegionError("it is too thin for the image's grid" if thin else "the mask lacks this region")
+        kept = placed
+        with self.at(Place("mask", pairing.mask, pairing.region)) as of_region:
+            kept = judge_pieces(placed, reading.largest_piece, of_region)
+        return Region(kept, drawn if moves and kept is placed else kept)
+
+
+def _compare(scan: Scan, mask: Mask, remarks: list[Remark]) -> None:
+    if isinstance(mask, Scan):
+        refuse_swapped(scan.volume, mask.volume)
+    elif (own := scan.tags.get("FrameOfReferenceUID")) and own not in (mask.frames_of_reference or {own}):
+        cause = "its frame of reference is not its image's. It was placed by position."
+        remarks.append(Remark("doubt", cause, "Look at the overlay, and check that both are of one visit."))
+
+
+def _segments(mask: Segmentation, pairing: Pairing, image: Volume, reading: Reading, remarks: list[Remark]) -> Volume:
+    if not (chosen := mask.chosen(pairing.labels)):
+        if mask.of_contours and not mask.segments:
+            raise InputError("it holds no closed contour. Export the structure set again, with its contours.")
+        wanted = f"the segment {listing(map(repr, pairing.labels))}" if pairing.labels else "this region"
+        raise UnusableRegionError(f"the mask lacks {wanted}; it holds {listing(map(repr, mask.names), 32) or 'none'}")
+    drawn = (select_region(segment.voxels(image, remarks), (), reading.mask_threshold) for segment in chosen)
+    inside = reduce(np.logical_or, (place_on(each, image, remarks).array for each in drawn))
+    if mask.of_contours and not inside.any():
+        raise InputError(
+            f"the contours of {listing(repr(segment.name) for segment in chosen)} enclose no voxel of the image. "
+            "Check that they were drawn on it."
+        )
+    return image.holding(inside)
+
+
+def _known_part(region: Region, unknown: np.ndarray, remarks: list[Remark]) -> Region:
+    inside = region.placed.array
+    if not (lost := np.count_nonzero(inside & unknown)):
+        return region
+    if lost == (voxels := np.count_nonzero(inside)):
+        raise UnusableRegionError("all its voxels are NaN or infinite")
+    cause = f"{lost:,} of its {voxels:,} voxels are NaN or infinite, and were left out."
+    remarks.append(Remark("doubt" if lost > voxels / 10 else "note", cause))
+    known = region.placed.holding(inside & ~unknown)
+    return Region(known, known)

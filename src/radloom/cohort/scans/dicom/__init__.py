@@ -1,0 +1,41 @@
+"""DICOM: series, structure sets and segmentations. Only the modules of this package import its libraries."""
+
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from radloom.cohort.scans.rasters import ENDINGS
+from radloom.errors import InputError
+
+
+def is_dicom(path: Path) -> bool:
+    """A folder counts as DICOM. Files often have no ending, so their content decides."""
+    if path.is_dir():
+        return True
+    if path.name.lower().endswith(ENDINGS) or not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return file.read(132)[128:] == b"DICM" or path.suffix.lower() in (".dcm", ".ima")
+
+
+def visible_files(folder: Path, pattern: str = "**/*") -> list[Path]:
+    def hidden(file: Path) -> bool:
+        return any(part.startswith((".", "__MACOSX")) for part in file.relative_to(folder).parts)
+
+    return sorted(file for file in folder.glob(pattern) if file.is_file() and not hidden(file))
+
+
+@contextmanager
+def parsing(what: str = "it") -> Iterator[None]:
+    """The libraries parse lazily, warn of every harmless breach of the standard, and raise anything on a real one."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            yield
+    except (InputError, MemoryError):
+        raise
+    except Exception as error:
+        cause = " ".join(str(error).split())[:200] or type(error).__name__
+        raise InputError(
+            f"{what} cannot be read as DICOM ({cause}). Export it again, or convert it to NIfTI."
+        ) from None

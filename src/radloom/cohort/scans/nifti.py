@@ -1,0 +1,127 @@
+"""What ITK passes over in a NIfTI file: a cut end, NaN, and a header that contradicts itself."""
+
+import gzip
+import zlib
+from contextlib import suppress
+from io import BufferedIOBase
+from math import prod
+from pathlib import Path
+
+import deflate
+import nibabel
+import numpy as np
+from nibabel.spatialimages import HeaderDataError
+
+from radloom.cohort.scans.scan import CUT_SHORT, Remark, judge_shear
+from radloom.errors import InputError
+from radloom.volume import Volume
+
+_DAMAGED = (EOFError, gzip.BadGzipFile, zlib.error)
+
+
+def read_header(path: Path) -> nibabel.Nifti1Header | None:
+    """None if this is no NIfTI file after all."""
+    try:
+        with _opened(path) as file:
+            block = file.read(540)
+    except _DAMAGED:
+        raise InputError(CUT_SHORT) from None
+    for kind in (nibabel.Nifti1Header, nibabel.Nifti2Header):
+        if kind.may_contain_header(block):
+            return kind(block[: kind.sizeof_hdr], check=False)
+    return None
+
+
+def check_complete(path: Path, header: nibabel.Nifti1Header) -> None:
+    """ITK reads a file that was cut short without a word, and makes up the rest."""
+    needed = header.get_data_offset() + prod(header.get_data_shape()) * int(header["bitpix"]) // 8
+    with _opened(path) as file:
+        if isinstance(file, gzip.GzipFile):
+            with path.open("rb") as packed:
+                packed.seek(-4, 2)
+                if int.from_bytes(packed.read(), "little") == needed:  # a whole gzip file ends with its inflated size
+                    return
+        try:
+            size = file.seek(0, 2)
+        except _DAMAGED:
+            size = 0
+    if size < needed:
+        raise InputError(CUT_SHORT)
+
+
+def judge_geometry(header: nibabel.Nifti1Header) -> list[Remark]:
+    """The header states the grid up to three times: as pixdim, sform and qform."""
+    axes, pixdim = header.get_sform()[:3, :3], np.abs(header["pixdim"][1:4])
+    lengths = np.linalg.norm(axes, axis=0)
+    if not header["sform_code"] or not lengths.all():
+        return []
+    remarks, dimensions = judge_shear(axes), slice(int(header["dim"][0]))
+    if not np.allclose(lengths[dimensions], pixdim[dimensions], rtol=1e-3):
+        by_sform, by_pixdim = (" x ".join(f"{size:.4g}" for size in sizes) for sizes in (lengths, pixdim))
+        cause = f"its sform gives voxels of {by_sform} mm, and its pixdim {by_pixdim} mm. The pixdim was used."
+        remarks.append(Remark("doubt", cause, "If the sform is right, correct the pixdim."))
+    elif not remarks and header["sform_code"] == 1 and header["qform_code"] == 1:  # both claim the scanner's space
+        with suppress(ValueError, HeaderDataError):  # a qform that makes no sense is no rival
+            corners = np.c_[np.r_[np.zeros((1, 3)), np.diag(header["dim"][1:4])], np.ones(4)].T
+            if (
+                apart := np.linalg.norm((header.get_sform() - header.get_qform()) @ corners, axis=0).max()
+            ) > lengths.max():
+                cause = f"its sform and its qform put it up to {apart:.3g} mm apart. The sform was used."
+                remarks.append(Remark("doubt", cause, "Look at the overlay, and check left and right."))
+    return remarks
+
+
+def plain_voxels(path: Path, header: nibabel.Nifti1Header) -> np.ndarray | None:
+    """What ITK would read, NaN aside, several times as fast. None unless it is one volume of real numbers."""
+    shape, dtype, start = header.get_data_shape(), header.get_data_dtype(), header.get_data_offset()
+    if len(shape) not in (2, 3) or dtype.kind not in "iuf" or dtype.itemsize > 8 or start < header.sizeof_hdr:
+        return None
+    content: bytes | bytearray = path.read_bytes()
+    if content.startswith(b"\x1f\x8b"):
+        try:
+            content = deflate.gzip_decompress(content, start + prod(shape) * dtype.itemsize)
+        except (deflate.DeflateError, ValueError):  # damaged, or longer than its voxels: the slow way tells which
+            return None
+    if len(content) < start + prod(shape) * dtype.itemsize:
+        return None
+    voxels = np.frombuffer(content, dtype, prod(shape), start).reshape(shape[::-1])
+    voxels = np.require(voxels, dtype.newbyteorder("="), "W")
+    slope, intercept = (float(np.nan_to_num(header[key], posinf=0, neginf=0)) for key in ("scl_slope", "scl_inter"))
+    if (slope or 1, intercept) == (1, 0):
+        return voxels
+    scaled: type = np.float64 if dtype.kind == "f" and dtype.itemsize == 8 else np.float32
+    return (voxels.astype(scaled).astype(np.float64) * (slope or 1) + intercept).astype(scaled)
+
+
+def plainly_placed(voxels: np.ndarray, header: nibabel.Nifti1Header) -> Volume | None:
+    """On the grid that ITK would take a millisecond to find. None unless the header leaves no doubt about it."""
+    fields = header.structarr
+    sform, pixdim = np.array([fields[f"srow_{axis}"] for axis in "xyz"], float), fields["pixdim"][1:4].astype(float)
+    code, in_millimetres = fields["sform_code"], fields["xyzt_units"] % 8 in (0, 2)
+    if voxels.ndim != 3 or header.sizeof_hdr != 348 or not (in_millimetres and code > 0 and pixdim.min() > 0):
+        return None
+    unit = sform[:, :3] / pixdim
+    if not np.abs(unit.T @ unit - np.eye(3)).max() < 1e-5:
+        return None
+    try:
+        if fields["qform_code"] and not (code == 1 and np.abs(header.get_qform()[:3] - sform).max() < 1e-3):
+            return None
+    except (ValueError, HeaderDataError):
+        return None
+    sform[:2] *= -1  # from RAS to LPS
+    axes = sform[:, :3] / np.sqrt((sform[:, :3] ** 2).sum(axis=0))
+    return Volume(voxels, pixdim[::-1], sform[::-1, 3], axes[::-1, ::-1].copy())
+
+
+def stored_voxels(path: Path) -> np.ndarray:
+    """In ITK's axis order. ITK itself reads NaN and infinity as 0."""
+    with _opened(path) as file:
+        header = read_header(path)
+        assert header is not None
+        return header.raw_data_from_fileobj(file).T
+
+
+def _opened(path: Path) -> BufferedIOBase:
+    with path.open("rb") as file:
+        packed = file.read(2) == b"\x1f\x8b"
+    return gzip.open(path) if packed else path.open("rb")

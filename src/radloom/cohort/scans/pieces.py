@@ -1,0 +1,33 @@
+"""The separate pieces of a region. One stray voxel can double its diameter."""
+
+import cc3d
+import numpy as np
+
+from radloom.cohort.scans.scan import Remark
+from radloom.volume import Volume, bounding_box, box_size
+
+_SPECK = 0.02  # of the largest piece
+_STRETCH = 1.25  # of the box's diagonal, by specks alone
+
+
+def judge_pieces(region: Volume, keep_largest: bool, remarks: list[Remark]) -> Volume:
+    """Voxels that touch at a corner are one piece. Gives `region` itself unless pieces were dropped."""
+    part, box = region.upright_part  # one orientation, which chooses between pieces of one size
+    pieces, count = cc3d.connected_components(part, return_N=True, binary_image=True)
+    if count == 1:
+        return region
+    sizes = np.bincount(pieces[part])
+    cause = f"it has {count} pieces, the largest with {sizes.max():,} of {sizes.sum():,} voxels."
+    if keep_largest:
+        remarks.append(Remark("note", f"{cause} Only that was kept."))
+        kept = region.holding(np.zeros_like(region.array))
+        kept.upright().array[box] = pieces == sizes.argmax()
+        return kept
+    bulk = bounding_box((sizes >= _SPECK * sizes.max())[pieces]) or box
+    across, without_specks = (np.linalg.norm(size * region.upright().spacing) for size in (part.shape, box_size(bulk)))
+    if across > _STRETCH * without_specks:
+        cause += f" Stray specks stretch it from {without_specks:.0f} to {across:.0f} mm."
+        remarks.append(Remark("doubt", cause, "Erase them, or add to params.yaml:  extract.largest_piece: true"))
+    else:
+        remarks.append(Remark("note", f"{cause} All were kept."))
+    return region

@@ -1,0 +1,1 @@
+"""Spreadsheets: manifests, feature tables, labels and clinical variables."""

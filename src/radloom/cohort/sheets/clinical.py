@@ -1,0 +1,72 @@
+"""Clinical variables: numbers as they are, and a column of ones and zeros for each level of a category."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from radloom.cohort.sheets.labels import holder, joined_column, one_spelling
+from radloom.cohort.sheets.numbers import read_numbers
+from radloom.cohort.sheets.sheet import Sheet
+from radloom.errors import Finding, InputError, listing
+from radloom.inference.categories import Categories, unknown_levels
+
+_MAX_LEVELS = 20
+
+
+def read_clinical(
+    sheets: Sequence[Sheet], id_column: str, names: Sequence[str], categorical: Sequence[str], *, guess: bool = True
+) -> pd.DataFrame:
+    """For each row of the first sheet. A column of text is a category too, unless the types are not to be guessed."""
+    columns, ids = {}, sheets[0].ids(id_column)
+    for name in dict.fromkeys([*names, *categorical]):
+        sheet = holder(sheets, name)
+        if name not in categorical:
+            try:
+                numbers = read_numbers(sheet, [sheet.column(name, "data.clinical")], required=not guess).table
+            except InputError as error:
+                hint = f" If it is a category, add:  data.categorical: [{name}]" if guess and sheet.find(name) else ""
+                raise InputError(f"{error}{hint}") from None
+            if len(numbers.columns):
+                columns[name] = numbers.iloc[:, 0].set_axis(sheet.ids(id_column)).reindex(ids).to_numpy()
+                continue
+        columns[name] = one_spelling(joined_column(sheets, id_column, name, "data.clinical")).to_numpy()
+    return pd.DataFrame(columns, index=range(len(ids)))
+
+
+def judge_levels(table: pd.DataFrame, categories: Categories) -> list[Finding]:
+    """Of new cases. A level that training never saw counts as missing, which must not befall most of a column."""
+    findings = []
+    for name, unknown in unknown_levels(table, categories).items():
+        if unknown.any():
+            known = listing(level for variable, level in categories.values() if variable == name)
+            cause = (
+                f"{unknown.sum():,} new cases have {listing(table[name][unknown].unique())}, and training had {known}."
+            )
+            grave = unknown.sum() > (table[name] != "").sum() / 2
+            cure = "Spell them alike." if grave else "They count as missing. If they mean the same, spell them alike."
+            findings.append(Finding("fault" if grave else "doubt", "", f"clinical variable {name}", cause, cure))
+    return findings
+
+
+class Coding(NamedTuple):
+    columns: list[str]
+    categories: dict[str, tuple[str, str]]  # column -> the variable and the level that it stands for
+
+
+def code_levels(development: pd.DataFrame) -> Coding:
+    coding = Coding([], {})
+    for name, values in development.items():
+        if values.dtype == np.float64:
+            coding.columns.append(str(name))
+            continue
+        levels = sorted(set(values) - {""})
+        if not 0 < len(levels) <= _MAX_LEVELS:
+            raise InputError(
+                f"data.clinical: {name} has {len(levels)} different values ({listing(levels, 3)}), and a category may "
+                f"have 1 to {_MAX_LEVELS}. Merge them, write them as numbers, or leave the column out."
+            )
+        coding.categories.update({f"{name}={level}": (str(name), level) for level in levels})
+        coding.columns.extend(f"{name}={level}" for level in levels)
+    return coding

@@ -1,0 +1,1 @@
+"""The types of `params.yaml`. `make docs` writes docs/parameters.md from them and their docstrings."""

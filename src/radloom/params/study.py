@@ -1,0 +1,227 @@
+"""A study's parameters: `params.yaml`, with `--set` on top."""
+
+import os
+import re
+from collections.abc import Iterable, MutableMapping
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import (
+    BeforeValidator,
+    Field,
+    field_validator,
+    model_validator,
+)
+
+from radloom.errors import InputError, suggestion
+from radloom.params.extract import Extract, Labels
+from radloom.params.kubeflow import Kubeflow
+from radloom.params.models import BASELINES, KINDS, Imputation, Model, Scaling, Search, typed_model
+from radloom.schema import Schema, Text, as_list, parse_yaml, read_yaml
+
+DEFAULT_MODELS = ("auto", "logistic", "mlp", "autoencoder_mlp", "two_stage", "siamese", *BASELINES)
+
+Texts = Annotated[tuple[Text, ...], BeforeValidator(as_list)]
+
+
+class Data(Schema):
+    """See [Sheets and tables](sheets.md)."""
+
+    root: Path | None = None
+    """The folder that DVC versions. Only `dvc repro` needs it."""
+    manifest: Path | None = None
+    """A sheet of images and masks."""
+    table: Path | None = None
+    """A sheet of ready features, in place of `manifest`."""
+    labels: Path | None = None
+    """A second sheet, joined on the id, with the class or other columns."""
+    id: Text = "id"
+    """The column of ids."""
+    target: Text = "target"
+    """The column of classes."""
+    positive: Text | None = None
+    """The positive one of two classes. Unset: `1`, `true`, `yes` or `positive`, or else the rarer."""
+    patient: Text | None = None
+    """The column by which rows stay in one fold. Unset: a column named `patient`."""
+    site: Text | None = None
+    """The centre's column."""
+    split: Text | None = None
+    """The column that marks the external test set."""
+    external: Texts = ()
+    """That set's values, if they are not `test`."""
+    clinical: Texts = ()
+    """Columns of clinical variables."""
+    categorical: Texts = ()
+    """Clinical columns whose numbers are categories."""
+    second_reader: Path | None = None
+    """A second manifest or table of the same cases, for the ICC."""
+    exclude: Texts = ()
+    """Ids to leave out."""
+    regions: dict[str, Labels] | None = None
+    """Label values or segment names, as in `{whole: [1, 2, 4], edema: [2]}`."""
+    blocks: dict[str, str] | None = None
+    """Wildcards (`*_ED_*`) or regular expressions; other columns form the block `other`. Unset: each region."""
+
+    @property
+    def sheet(self) -> Path:
+        sheet = self.manifest or self.table
+        if sheet is None:
+            raise InputError(
+                "No data is named. In params.yaml set data.manifest (a sheet of images and masks) or data.table "
+                "(ready features), or pass --set data.manifest=FILE."
+            )
+        return sheet
+
+    @property
+    def named_columns(self) -> list[str]:
+        """They are never features."""
+        return [
+            *filter(None, (self.id, self.target, self.patient, self.site, self.split)),
+            *self.clinical,
+            *self.categorical,
+        ]
+
+    @field_validator("target", mode="before")
+    @classmethod
+    def _one_column(cls, target: Any) -> Any:
+        if isinstance(target, list | dict):
+            raise ValueError("name one column of classes. radloom classifies; it does no survival analysis.")
+        return target
+
+    @model_validator(mode="after")
+    def _one_source(self) -> Self:
+        if self.manifest and self.table:
+            raise ValueError("manifest and table are both set. Keep one.")
+        if self.external and not self.split:
+            raise ValueError("external names values of a column. Name that column in split.")
+        if self.target.lower() in map(str.lower, (*self.clinical, *self.categorical)):
+            raise ValueError(f"{self.target} is the target, and cannot be a clinical variable too.")
+        for name in self.regions or ():
+            if not re.fullmatch(r"[^\W_]+([_ -][^\W_]+)*", name):
+                raise ValueError(f"name the region '{name}' with letters, digits and single underscores.")
+        return self
+
+
+class CrossValidation(Schema):
+    """See [Validation](validation.md)."""
+
+    folds: int = Field(5, ge=2, le=1000)
+    repeats: int = Field(5, ge=1, le=1000)
+    seed: int = Field(0, ge=0, lt=2**31)
+    """Of the folds and of the networks' starts."""
+    hold_out: Literal["patients", "sites"] = "patients"
+    """With `sites`, each centre is a fold."""
+
+
+class Prepare(Schema):
+    """Fitted in each fold. See [Models](models.md#preparation) and [Validation](validation.md)."""
+
+    scaling: Scaling = "robust"
+    imputation: Imputation = "mean"
+    """The sentinel is -9999."""
+    combat: bool = False
+    """Harmonises the centres of `data.site`."""
+    min_icc: float | None = Field(None, gt=0, le=1)
+    """The least ICC of a feature that is kept."""
+
+
+class Tracking(Schema):
+    """See [MLflow](mlflow.md)."""
+
+    experiment: str = Field("radloom", min_length=1)
+    """The MLflow experiment."""
+    model: str | None = Field(None, pattern=r"^\w[\w .-]*$")
+    """The registered model. Unset: the experiment's name."""
+    predictions: bool = False
+    """Also logs `predictions.csv`, with its ids."""
+
+    @property
+    def registered_name(self) -> str:
+        return self.model or re.sub(r"[^\w .-]+", "-", self.experiment).strip(" .-") or "radloom"
+
+
+class Promote(Schema):
+    """The gate of [`radloom promote`](mlflow.md#promotion)."""
+
+    min_auc: float = Field(0.6, ge=0, le=1)
+    """The least AUC of a champion."""
+    holdout: Path | None = None
+    """A sheet of cases that trained neither model."""
+    labels: Path | None = None
+    """A second sheet, with their labels."""
+
+
+class Params(Schema):
+    data: Data = Data()
+    extract: Extract = Extract()
+    cv: CrossValidation = CrossValidation()
+    prepare: Prepare = Prepare()
+    search: Search = Search()
+    models: dict[str, Model] = Field({kind: typed_model(kind, {}) for kind in DEFAULT_MODELS}, min_length=1)
+    device: Literal["auto", "cpu", "cuda"] = "auto"
+    """Where networks train."""
+    tracking: Tracking = Tracking()
+    promote: Promote = Promote()
+    kubeflow: Kubeflow = Kubeflow()
+
+    @field_validator("models", mode="before")
+    @classmethod
+    def _typed_by_kind(cls, models: Any) -> Any:
+        if not isinstance(models, dict):
+            return models
+        return {name: typed_model(name, options) for name, options in models.items()}
+
+    def chosen_models(self, names: Iterable[str] = ()) -> dict[str, Model]:
+        """Each name is a key of `models`, or a kind with its defaults. No names stand for all of `models`."""
+        known = {kind: typed_model(kind, {}) for kind in (*KINDS, *BASELINES)} | self.models
+        for name in names:
+            if name not in known:
+                raise InputError(f"--model {name}: it is neither in `models` nor a kind. {suggestion(name, known)}")
+        return {name: known[name] for name in names} or self.models
+
+
+PATHS = (
+    *(("data", key) for key in ("root", "manifest", "table", "labels", "second_reader")),
+    ("extract", "settings"),
+    *(("promote", key) for key in ("holdout", "labels")),
+)
+
+
+def load_params(file: Path | None = None, assignments: Iterable[str] = ()) -> Params:
+    return Params.parse(
+        read_values(file, assignments), str(file or ("params.yaml" if _has_default() else "Parameters"))
+    )
+
+
+def _has_default() -> bool:
+    return Path("params.yaml").is_file()
+
+
+def read_values(file: Path | None, assignments: Iterable[str]) -> dict[str, Any]:
+    """As written. Paths in the file are relative to it, and paths given with `--set` to the working folder."""
+    if file is None and _has_default():
+        file = Path("params.yaml")
+    values = read_yaml(file) if file else {}
+    for section, key in PATHS:
+        if file and isinstance(values.get(section), dict) and isinstance(written := values[section].get(key), str):
+            values[section][key] = os.path.normpath(file.parent / Path(written.replace("\\", "/")).expanduser())
+    values.setdefault("models", {kind: {} for kind in DEFAULT_MODELS})
+    assign(values, assignments)
+    return values
+
+
+def assign(values: MutableMapping[str, Any], assignments: Iterable[str]) -> None:
+    """Apply `KEY=VALUE` pairs, with dotted keys and YAML values."""
+    for assignment in assignments:
+        key, equals, text = assignment.partition("=")
+        if not equals:
+            raise InputError(f"--set {assignment}: write it as KEY=VALUE, such as cv.repeats=3.")
+        *sections, last = key.strip().split(".")
+        group = values
+        for section in sections:
+            if not isinstance(group.get(section), MutableMapping):
+                group[section] = {}
+            group = group[section]
+        if sections == ["data"] and last in ("manifest", "table"):  # naming one source replaces the other
+            group.pop("table" if last == "manifest" else "manifest", None)
+        group[last] = parse_yaml(text, f"--set {key}")
