@@ -1,14 +1,13 @@
 """The page of `radloom check`: one self-contained HTML file. Unlike the report, it names and shows the cases."""
 
 from collections.abc import Iterator, Sequence
-from importlib.metadata import version
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from radloom.errors import Finding
+from radloom.evaluation.rendering import render
 
 _MEASURES = ("pixel", "slice", "lowest", "highest", "size", "levels")
 
@@ -28,15 +27,9 @@ def render_check_page(sheet: str, kinds: Sequence[Sequence[Finding]], survey: Su
         of_case.setdefault(finding.case, []).append(finding)
     cases = survey.cases if survey else {}
     doubtful = {case: found for case, found in of_case.items() if case in cases and found[0].level != "note"}
-    environment = Environment(
-        loader=PackageLoader("radloom.evaluation", ""),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.filters |= {"thousands": "{:,}".format, "rounded": _rounded}
-    return environment.get_template("check.html").render(
+    return render(
+        "check.html",
+        {"rounded": _rounded},
         sheet=sheet,
         counts={level: sum(finding.level == level for finding in findings) for level in ("fault", "doubt", "note")},
         of_cohort=of_case.get("", []),
@@ -46,7 +39,6 @@ def render_check_page(sheet: str, kinds: Sequence[Sequence[Finding]], survey: Su
         doubtful=doubtful,
         others=sorted((case for case in cases if case not in doubtful), key=lambda case: case not in of_case),
         of_case=of_case,
-        version=version("radloom"),
     )
 
 

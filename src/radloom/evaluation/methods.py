@@ -3,10 +3,9 @@
 from collections.abc import Mapping
 from typing import Any
 
-from jinja2 import ChainableUndefined, Environment, PackageLoader
-
 from radloom.evaluation.assessment import Assessment
 from radloom.evaluation.extraction_text import extraction_text, words
+from radloom.evaluation.rendering import render
 from radloom.stamp import release
 
 _CLASSIFIERS = {
@@ -33,8 +32,6 @@ def methods(found: Assessment) -> list[str]:
             sorted({str(found.uses(model, key)) for model in found.models.values() if found.uses(model, key)})
         )
 
-    environment = Environment(loader=PackageLoader("radloom.evaluation", ""), undefined=ChainableUndefined)
-    environment.filters |= {"thousands": "{:,}".format, "words": words}
     libraries = (
         "radloom",
         "NumPy",
@@ -43,7 +40,9 @@ def methods(found: Assessment) -> list[str]:
         "statsmodels",
         *(["SimpleITK"] if found.study["extraction"] else []),
     )
-    text = environment.get_template("methods.jinja").render(
+    text = render(
+        "methods.jinja",
+        {},
         found=found,
         study=found.study,
         winner=found.winner,

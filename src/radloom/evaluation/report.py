@@ -1,17 +1,15 @@
 """One self-contained HTML page. It names no patient."""
 
 import base64
-from collections.abc import Mapping
-from importlib.metadata import version
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import pandas as pd
-from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from radloom.evaluation.assessment import Assessment
 from radloom.evaluation.confounders import SITE_DECIDES
-from radloom.evaluation.extraction_text import words
 from radloom.evaluation.methods import methods
+from radloom.evaluation.rendering import render
 from radloom.evaluation.style import Picture
 
 
@@ -21,18 +19,15 @@ def render_report(
     figures: Mapping[str, Picture],
     model_figures: Mapping[str, Mapping[str, Picture]],
 ) -> str:
-    environment = Environment(
-        loader=PackageLoader("radloom.evaluation", ""), autoescape=True, undefined=StrictUndefined
-    )
-    environment.filters |= {
+    filters: dict[str, Callable[..., str]] = {
         "inline": lambda picture: "data:image/png;base64," + base64.b64encode(picture.png).decode(),
-        "thousands": "{:,}".format,
         "figure": _figure,
         "interval": _interval,
         "p_value": lambda p: "< 0.001" if p < 0.001 else f"{p:.2f}" if p >= 0.1 else f"{p:.3f}",
-        "words": words,
     }
-    return environment.get_template("report.html").render(
+    return render(
+        "report.html",
+        filters,
         found=found,
         study=found.study,
         best=found.best,
@@ -43,7 +38,6 @@ def render_report(
         checklist=checklist,
         figures=figures,
         model_figures=model_figures,
-        version=version("radloom"),
     )
 
 

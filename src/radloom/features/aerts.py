@@ -69,7 +69,6 @@ def _bands(located: Located, settings: Settings) -> dict[str, float]:
     lattice = located.geometry.lattice(settings)
     found: dict[str, float] = {}
     for prefix, band in wavelet(located.image, located.box, settings):
-        assert band is not None
         values = firstorder.features(Levels(band.reshape(lattice.inside.shape), lattice, settings), settings)
         letters = prefix.removeprefix("wavelet-")
         found |= {f"aerts_wavelet_{name}_{letters}": value for name, value in _chosen("firstorder", values).items()}

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.ndimage import distance_transform_edt, gaussian_filter
 
-from radloom.volume import Volume, bounding_box, whole, widened
+from radloom.volume import Volume, whole, widened
 
 # In pixels: the standard deviations of the outline's wobble and of its drift in or out, and the wobble's smoothness.
 _WOBBLE, _DRIFT, _SMOOTHNESS, _REACH = 0.7, 0.5, 3, 5
@@ -12,7 +12,7 @@ _WOBBLE, _DRIFT, _SMOOTHNESS, _REACH = 0.7, 0.5, 3, 5
 def perturbed(region: Volume, number: int) -> Volume:
     """It depends on the region and `number` alone. In millimetres, so between thick slices the outline hardly moves."""
     upright = region.upright()
-    box = widened(bounding_box(upright.array) or (), _REACH, whole(upright.array))
+    box = widened(region.upright_part[1], _REACH, whole(upright.array))
     inside, pixels = upright.array[box], upright.spacing / min(region.voxel_size())
     if inside.all():
         return region

@@ -1,27 +1,21 @@
 """From a table of numbers and categories to a model's columns."""
 
-import re
-import unicodedata
 from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pandas as pd
 
+from .spelling import spelling
+
 Categories = Mapping[str, Sequence[str]]  # column -> the variable and the level that it stands for
-
-
-def fold(name: object) -> str:
-    """Without letter case, stray spaces or a trailing .0, and "" for a missing value."""
-    text = "" if pd.isna(name) else unicodedata.normalize("NFC", str(name))
-    return re.sub(r"^(-?\d+)[.,]0*$", r"\1", " ".join(text.split()).casefold())
 
 
 def unknown_levels(table: pd.DataFrame, categories: Categories) -> pd.DataFrame:
     """For each variable, whether a row has a level that `categories` lack."""
     known: dict[str, list[str]] = {}
     for variable, level in categories.values():
-        known.setdefault(variable, [""]).append(fold(level))
-    return pd.DataFrame({name: ~table[name].map(fold).isin(levels) for name, levels in known.items()}, table.index)
+        known.setdefault(variable, [""]).append(spelling(level))
+    return pd.DataFrame({name: ~table[name].map(spelling).isin(levels) for name, levels in known.items()}, table.index)
 
 
 def as_matrix(table: pd.DataFrame, columns: Sequence[str], categories: Categories) -> np.ndarray:
@@ -32,8 +26,8 @@ def as_matrix(table: pd.DataFrame, columns: Sequence[str], categories: Categorie
         if name in categories:
             variable, level = categories[name]
             values, known = (
-                table[variable].map(fold),
-                [fold(each) for of, each in categories.values() if of == variable],
+                table[variable].map(spelling),
+                [spelling(each) for of, each in categories.values() if of == variable],
             )
-            X[:, place] = np.where(values.isin(known), values == fold(level), np.nan)
+            X[:, place] = np.where(values.isin(known), values == spelling(level), np.nan)
     return X

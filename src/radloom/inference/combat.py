@@ -7,8 +7,8 @@ from typing import Self
 
 import numpy as np
 
-from .categories import fold
 from .preparation import Preparation
+from .spelling import spelling
 
 _LEAST_ROWS = 3  # of a centre
 
@@ -48,13 +48,13 @@ class Combat:
         return cls([str(name) for name in names], factors, shifts)
 
     def knows(self, sites: np.ndarray) -> np.ndarray:
-        return np.isin([fold(name) for name in sites], [fold(name) for name in self.sites])
+        return np.isin([spelling(name) for name in sites], [spelling(name) for name in self.sites])
 
     def adjust(self, X: np.ndarray, sites: np.ndarray) -> np.ndarray:
         """A centre that it was not fitted on stays as it is."""
-        adjusted, folded = X.copy(), np.array([fold(name) for name in sites], str)
+        adjusted, folded = X.copy(), np.array([spelling(name) for name in sites], str)
         for name, factor, shift in zip(self.sites, self.factors, self.shifts, strict=True):
-            rows = folded == fold(name)
+            rows = folded == spelling(name)
             adjusted[rows] = X[rows] * factor + shift
         return adjusted
 

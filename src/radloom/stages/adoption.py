@@ -7,8 +7,9 @@ from typing import Any
 import pandas as pd
 
 from radloom.cohort.sheets.manifest import file_columns, read_manifest
-from radloom.cohort.sheets.sheet import Sheet, fold, read_sheet
+from radloom.cohort.sheets.sheet import Sheet, read_sheet
 from radloom.errors import InputError, listing
+from radloom.inference.spelling import fold
 from radloom.stages.files import write_bytes, write_csv
 from radloom.stages.progress import say
 

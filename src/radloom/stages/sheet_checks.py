@@ -3,13 +3,14 @@
 from collections.abc import Callable, Iterator
 
 from radloom.cohort.sheets.clinical import code_levels, judge_levels
-from radloom.cohort.sheets.labels import positive_class, spelling, unmatched_ids
+from radloom.cohort.sheets.labels import positive_class, unmatched_ids
 from radloom.cohort.sheets.same_rows import same_rows
 from radloom.cohort.sheets.tables import stray_columns
 from radloom.errors import Finding, InputError, listing
 from radloom.evaluation.confounders import SITE_DECIDES, disguised_labels, site_auc
 from radloom.evaluation.folds import design_folds
 from radloom.inference.categories import as_matrix
+from radloom.inference.spelling import spelling
 from radloom.params.study import CrossValidation
 from radloom.stages.sources import Sources
 

@@ -11,8 +11,9 @@ from typing import NamedTuple
 from radloom.cohort.folders.layouts import Layout, arrange, best_layout, with_case, words
 from radloom.cohort.scans.dicom import is_dicom
 from radloom.cohort.scans.rasters import ENDINGS
-from radloom.cohort.sheets.sheet import Sheet, fold, read_sheet
+from radloom.cohort.sheets.sheet import Sheet, read_sheet
 from radloom.errors import InputError
+from radloom.inference.spelling import fold
 
 
 class Join(NamedTuple):
@@ -30,7 +31,7 @@ def find_layout(files: Sequence[Path]) -> Layout:
     layout = best_layout(rasters, base)
     if not dicoms:
         return layout
-    from radloom.cohort.scans.dicom.tree import read_tree
+    from radloom.cohort.folders.dicom_tree import read_tree
 
     found, passed_over = read_tree(dicoms, base)
     cases = {each.case for each in found}

@@ -9,10 +9,11 @@ import numpy as np
 from radloom.cohort.folders.layouts import nnunet_description, words
 from radloom.cohort.scans.images import PRESET_OF, modality_of, read_scan
 from radloom.cohort.scans.masks import read_mask
-from radloom.cohort.scans.regions import MAX_LABELS, Label, Segmentation, plain_name, region_name, whole_labels
+from radloom.cohort.scans.regions import MAX_LABELS, Label, Segmentation, region_name, whole_labels
 from radloom.cohort.scans.scan import UNEVEN_SPACING
 from radloom.cohort.sheets.manifest import Manifest
 from radloom.errors import InputError
+from radloom.inference.spelling import fold
 
 _THICK = 2.5  # slices against pixels
 _SAMPLE = 24  # cases
@@ -39,7 +40,7 @@ def proposed_regions(manifest: Manifest) -> dict[str, list[Label]]:
         names = {str(a): region_name(str(b)) for pair in pairs for a, b in (pair, pair[::-1])}
         regions["whole"] = [*values]
         regions.update({names.get(str(value), f"label{value}"): [value] for value in values})
-    segments = [{plain_name(label): label for label in labels if isinstance(label, str)} for labels in held]
+    segments = [{fold(label): label for label in labels if isinstance(label, str)} for labels in held]
     for key, name in {key: name for own in segments for key, name in own.items()}.items():
         if sum(key in own for own in segments) >= len(held) / 2:
             regions.setdefault(region_name(name), []).append(name)

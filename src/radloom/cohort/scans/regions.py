@@ -11,6 +11,7 @@ import numpy as np
 
 from radloom.cohort.scans.scan import Remark
 from radloom.errors import InputError, UnusableRegionError, listing
+from radloom.inference.spelling import fold
 from radloom.volume import Volume
 
 MAX_LABELS = 32  # with more values and no regions named, a mask is likelier to be blurred, or an image
@@ -24,7 +25,7 @@ class Segment(NamedTuple):
     voxels: Callable[[Volume, list[Remark]], Volume]  # given the image, since contours have no grid of their own
 
     def answers_to(self, label: Label) -> bool:
-        return self.number == label if isinstance(label, int) else plain_name(self.name) == plain_name(label)
+        return self.number == label if isinstance(label, int) else fold(self.name) == fold(label)
 
 
 @dataclass
@@ -54,10 +55,6 @@ class Segmentation:
                     "Give each its own name, and use that in data.regions."
                 )
         return [segment for segment in self.segments if not labels or any(map(segment.answers_to, labels))]
-
-
-def plain_name(name: str) -> str:
-    return " ".join(name.split()).casefold()
 
 
 def region_name(name: str) -> str:

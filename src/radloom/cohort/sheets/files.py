@@ -2,7 +2,6 @@
 
 import csv
 import gzip
-import unicodedata
 import zipfile
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
@@ -14,6 +13,7 @@ import pyarrow.parquet
 from bs4.dammit import UnicodeDammit
 
 from radloom.errors import InputError
+from radloom.inference.spelling import fold
 
 LIMITS = {
     "rows": 100_000,
@@ -28,11 +28,6 @@ _LINES_ABOVE_HEADER = 50
 csv.field_size_limit(2**31 - 1)  # under a wrong separator, a whole line is one cell
 
 NumberedRows = Iterator[tuple[int, Sequence[str]]]
-
-
-def fold(name: str) -> str:
-    """A name without its letter case and stray spaces."""
-    return " ".join(unicodedata.normalize("NFC", name).split()).casefold()
 
 
 def is_slicer_header(names: Sequence[str]) -> bool:

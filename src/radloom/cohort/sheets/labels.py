@@ -5,9 +5,10 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from radloom.cohort.sheets.sheet import Sheet, fold
+from radloom.cohort.sheets.sheet import Sheet
 from radloom.cohort.sheets.tables import FAMILY, ID_LIKE, PATIENT_LIKE, keeps_books
 from radloom.errors import Finding, InputError, listing, suggestion
+from radloom.inference.spelling import fold, spelling
 
 MAX_CLASSES = 30
 _NO_LABEL = ("", "na", "n/a", "#n/a", "nan", "null", "?")
@@ -121,10 +122,6 @@ def positive_class(targets: pd.Series, named: str | None) -> str | None:
     if named is not None:
         return class_named(named, classes, "data.positive")
     return next((name for name in classes if spelling(name) in _AFFIRMATIVE), str(counts[::-1].idxmin()))
-
-
-def spelling(name: str) -> str:
-    return re.sub(r"^(-?\d+)[.,]0*$", r"\1", fold(name))
 
 
 def one_spelling(cells: pd.Series) -> pd.Series:

@@ -10,8 +10,9 @@ import numpy as np
 import pandas as pd
 
 from radloom.cohort.sheets.cells import Cells
-from radloom.cohort.sheets.files import NumberedRows, check_size, fold, is_slicer_header, rows_of
+from radloom.cohort.sheets.files import NumberedRows, check_size, is_slicer_header, rows_of
 from radloom.errors import InputError, listing, suggestion
+from radloom.inference.spelling import fold
 
 _TOTAL = r"((grand )?total|sum|mean|average|median|sd|std|stdev)s?:?"
 

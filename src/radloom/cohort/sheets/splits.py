@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from radloom.cohort.sheets.labels import spelling
 from radloom.errors import InputError, listing, suggestion
+from radloom.inference.spelling import spelling
 
 _TEST = {"test", "testing", "external", "external test", "external validation", "holdout", "held out", "ext"}
 _TRAINING = {"train", "training", "development", "dev", "internal", "discovery"}

@@ -5,12 +5,12 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 import pandas as pd
 
-from radloom.cohort.scans.regions import plain_name
 from radloom.cohort.scans.same_scans import groups_sharing
 from radloom.cohort.scans.scan import UNEVEN_SPACING
 from radloom.errors import Finding, listing, suggestion
 from radloom.features.grey_levels import binning_of, uses_levels
 from radloom.features.methods import Preset
+from radloom.inference.spelling import fold
 from radloom.stages.scanning.inspection import Inspection, RegionFacts
 from radloom.stages.scanning.plan import Plan
 
@@ -48,7 +48,7 @@ def _segment_names(inspections: Inspections, plan: Plan) -> Iterator[Finding]:
         return
     held = list(dict.fromkeys(name for found in inspections.values() for name in found.segments or ()))
     for label in dict.fromkeys(label for pairing in plan.pairings for label in pairing.labels):
-        if isinstance(label, str) and plain_name(label) not in map(plain_name, held):
+        if isinstance(label, str) and fold(label) not in map(fold, held):
             cause = f"no mask has a segment '{label}'. They hold {listing(map(repr, held), 40)}."
             nearest = suggestion(label, held)
             yield Finding("fault", "", "data.regions", cause, nearest if "?" in nearest else "Name one of those.")
