@@ -74,8 +74,3 @@ def test_no_secret_is_committed():
     assert {value for name, value in written if re.search("PASSWORD|KEY", name)} == {None, "$(random)", "$password"}
     for file in filter(Path.is_file, [*ROOT.glob("k8s/**/*"), ROOT / "docker/Dockerfile"]):
         assert not re.search(r"://[^/\s]+:[^/\s]+@|admin_password", file.read_text()), file
-
-
-def test_the_manual_lists_every_parameter():
-    listed = re.findall(r"^\| `kubeflow\.([\w.]+)` \|", (ROOT / "docs/kubeflow.md").read_text(), re.MULTILINE)
-    assert sorted(listed) == sorted([*Kubeflow.model_fields, *(f"gpu.{name}" for name in Gpu.model_fields)])

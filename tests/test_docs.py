@@ -70,7 +70,6 @@ def test_the_tutorial_and_the_how_tos():
     assert any(Path("../store").rglob("*.dir"))
     assert "rollback" in run(blocks("docs/mlflow.md", "sh"))
 
-    pd.read_csv("results/features.csv")[:4].merge(sheet).to_csv("new/features.csv", index=False)
     answers = run(blocks("docs/prediction.md", "sh").replace("5001", str(free_port())))
     served = list(map(float, re.findall(r'"p_sick": ([\d.e-]+)', answers)))
     assert served == pytest.approx(pd.read_csv("predictions.csv")["p_sick"].tolist(), abs=1e-9)

@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from radloom.extractor import FeatureExtractor
+    from radloom.featureextractor import FeatureExtractor
     from radloom.models.auto import AutoClassifier
     from radloom.models.autoencoder import BlockAutoencoder
     from radloom.models.chain import ChainClassifier
@@ -27,7 +27,7 @@ _MODULES = {
     "AutoClassifier": "models.auto",
     "BlockAutoencoder": "models.autoencoder",
     "ChainClassifier": "models.chain",
-    "FeatureExtractor": "extractor",
+    "FeatureExtractor": "featureextractor",
     "MLPClassifier": "models.mlp",
     "SiameseClassifier": "models.siamese",
     "TwoStageClassifier": "models.two_stage",
@@ -35,6 +35,8 @@ _MODULES = {
 
 
 def __getattr__(name: str) -> Any:
+    if name == "__version__":
+        return import_module("radloom.stamp").release("radloom")
     if name not in _MODULES:
         raise AttributeError(f"module 'radloom' has no attribute '{name}'")
     return getattr(import_module(f"radloom.{_MODULES[name]}"), name)

@@ -56,7 +56,7 @@ def _predict(options: argparse.Namespace) -> None:
     """apply a bundle to new cases, and score it if they have labels"""
     from radloom.stages.predict import predict
 
-    predict(options.bundle, options.cases, options.out, options.set, _jobs(options))
+    predict(options.bundle, options.cases, options.out, options.inputs, options.set, _jobs(options))
 
 
 def _promote(options: argparse.Namespace) -> None:
@@ -167,7 +167,7 @@ def _parser() -> argparse.ArgumentParser:
         command(name, _stage, f"params set out jobs {more.get(name, '')}")
 
     promote = command("promote", _promote, "params set jobs")
-    promote.add_argument("--version", default="challenger", help="a number or an alias (default: challenger)")
+    promote.add_argument("--version", default="challenger", help="a number, alias or name (default: challenger)")
     mode = promote.add_mutually_exclusive_group()
     mode.add_argument("--override", type=_reason, metavar="REASON", help="promote even if the gate refuses")
     undo = "go back to the champion before"
@@ -178,6 +178,7 @@ def _parser() -> argparse.ArgumentParser:
     predict.add_argument("bundle", metavar="MODEL", help="a bundle's folder, or models:/name@alias")
     predict.add_argument("cases", metavar="CASES", type=Path, help="a sheet of images and masks, or of features")
     predict.add_argument("--out", type=Path, default="predictions.csv", metavar="FILE", help="default: %(default)s")
+    predict.add_argument("--inputs", type=Path, metavar="FILE", help="also save what the model was given, for serving")
 
     submit = command("submit", _submit, "params set model out jobs")
     submit.add_argument("--local", action="store_true", help="run the same graph here, into --out")

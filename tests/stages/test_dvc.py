@@ -65,7 +65,7 @@ def test_a_file_outside_the_data_folder_is_refused(radloom):
     assert "outside data.root" in shell("dvc repro", succeeds=False)
 
 
-def test_init_finds_a_table_and_never_overwrites(radloom):
+def test_init_finds_a_table_and_later_changes_only_what_it_is_given(radloom):
     Path("study/data").mkdir(parents=True)
     table().rename(columns={"id": "Case", "target": "Diagnosis"}).to_csv("study/data/radiomics.csv", index=False)
     radloom("init", "study")
@@ -76,8 +76,13 @@ def test_init_finds_a_table_and_never_overwrites(radloom):
         "id": "Case",
         "target": "Diagnosis",
     }
-    assert "leaves it alone" in radloom("init", "study", cv__folds=3, status=2)
+    written = "# mine\n" + written.replace("  id:", "  exclude: [007, 1_2]\n  id:")
+    Path("study/params.yaml").write_text(written)
+    assert "would replace it" in radloom("init", "study", "--demo", status=2)
+    assert "Did you mean 'folds'" in radloom("init", "study", cv__fold=3, status=2)
     assert Path("study/params.yaml").read_text() == written
+    radloom("init", "study", cv__folds=3)
+    assert Path("study/params.yaml").read_text() == written.replace("folds: 5", "folds: 3")
 
 
 def test_the_demo_leaves_other_files_alone(radloom):

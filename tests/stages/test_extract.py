@@ -197,7 +197,7 @@ def test_a_row_inserted_before_a_rerun_moves_no_other(radloom, cohort):
 
 def test_the_cache_follows_the_engines_version(radloom, cohort, monkeypatch):
     radloom("extract", **cohort)
-    monkeypatch.setattr("radloom.stages.scanning.plan.version", lambda library: "99")
+    monkeypatch.setattr("radloom.stages.scanning.plan.release", lambda library: "99")
     assert "Extracting 12 of 12" in radloom("extract", **cohort)
 
 
@@ -229,3 +229,15 @@ def test_verify_compares_the_engines_and_can_tell_them_apart(radloom, monkeypatc
     said = radloom("extract", "--verify", **cohort, status=1)
     assert "80 of 1,712 values differ" in said
     assert "original_ngtdm_" in said
+
+
+def test_each_row_of_a_pyradiomics_batch_picks_its_own_label(radloom, cohort):
+    radloom("extract", **cohort | {"data__regions": "{one: 1, two: 2}"})
+    expected = features().loc["c00", [f"{name}__t1__original_firstorder_Mean" for name in ("two", "one")]]
+    files = "data/c00/t1.nii.gz,data/c00/mask.nii.gz"
+    Path("batch.csv").write_text(f"Image,Mask,Label\n{files},2\n{files},1\n")
+    radloom("extract", data__manifest="batch.csv")
+    assert features()["original_firstorder_Mean"].to_dict() == dict(zip("12", expected, strict=True))
+    assert "no regions are named" in radloom("extract", data__manifest="batch.csv", data__target="Label", status=2)
+    Path("batch.csv").write_text(f"Image,Mask,Label\n{files},0\n")
+    assert "name it in data.target" in radloom("extract", data__manifest="batch.csv", status=2)

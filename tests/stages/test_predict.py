@@ -165,3 +165,11 @@ def test_a_logged_model_needs_neither_radloom_nor_torch(radloom):
     np.testing.assert_allclose(pd.read_csv("served.csv").filter(regex="^p_"), probabilities(), atol=1e-6)
     assert json.loads(Path("results/models/auto/bundle/bundle.json").read_text())["reference_vectors"] == 60
     assert not list(Path("mlruns").rglob("*.p[ik]*"))
+
+
+def test_features_measured_under_other_settings_are_refused(radloom):
+    study = write_cohort("data")
+    train(radloom, **study, **QUICK)
+    radloom("predict", BUNDLE, "results/features.csv")
+    radloom("extract", "--out=other", **study, extract__bin_width=0.5)
+    assert "extract.bin_width: 0.5" in radloom("predict", BUNDLE, "other/features.csv", status=2)

@@ -48,12 +48,10 @@ def _steps(extract: Mapping[str, Any], image: str) -> str:
     bins = f"bins {own('bin_width'):g} wide" if own("bin_width") else bins
     grid = "without resampling"
     if spacing := own("spacing"):
-        sizes = (
-            " x ".join(f"{size:g}" if size else "unchanged" for size in spacing)
-            if isinstance(spacing, list)
-            else spacing
-        )
-        grid = f"after B-spline resampling to {sizes} mm"
+        sizes = spacing if isinstance(spacing, list) else [spacing]
+        grid = f"after B-spline resampling to {' x '.join(f'{size:.3g}' for size in sizes if size)} mm"
+        kept = ["xyz"[axis] for axis, size in enumerate(sizes) if not size]
+        grid += " within slices" if kept == ["z"] else f", but not along {words(kept)}" if kept else ""
     filters = ["the bands of a one-level coif1 wavelet transform"] * extract["wavelet"]
     filters += [f"Laplacian of Gaussian images at {words(extract['log_sigmas'])} mm"] if extract["log_sigmas"] else []
     return (

@@ -10,10 +10,12 @@ from matplotlib.figure import Figure
 from radloom.evaluation.metrics import FALSE_POSITIVE_RATES, Performance
 from radloom.evaluation.style import COLOURS, Picture, picture, short, single_axes, styled
 
+_MOST_CURVES = 12
+
 
 def roc_of_models(performances: Mapping[str, Performance], title: str) -> Picture:
-    """The first ones, as many as there are colours."""
-    best = list(performances.items())[: len(COLOURS)]
+    """The first ones, as many as stay legible."""
+    best = list(performances.items())[:_MOST_CURVES]
     first, curves = best[0][1], {f"{name} ({result.metrics['auc']:.3f})": result.roc_curve for name, result in best}
     return _roc(curves, title if first.positive else f"{title}, mean over the classes")
 

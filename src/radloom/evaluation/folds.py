@@ -61,9 +61,11 @@ def assign_folds(targets: pd.Series, patients: pd.Series, folds: int, repeats: i
     if len(counts) < 2:
         raise InputError(f"A study needs two classes or more, and has, in patients: {tally}. Check data.target.")
     if counts.min() < folds:
+        rare = targets.map(counts) < folds
+        whose = listing((patients[rare].astype(str) + " has " + targets[rare].map(repr)).unique())
         raise InputError(
-            f"Each class needs a patient in each of the {folds} folds, and has, in patients: {tally}. "
-            "Lower cv.folds, merge small classes, or leave their cases out with data.exclude."
+            f"Each class needs a patient in each of the {folds} folds, and has, in patients: {tally}. If that is a "
+            f"slip, correct it: {whose}. Else lower cv.folds, merge small classes, or use data.exclude."
         )
     patient_of_row, _ = pd.factorize(patients)
     rarity = targets.map(counts.rank(method="first")).to_numpy(int)

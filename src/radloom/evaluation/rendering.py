@@ -16,5 +16,9 @@ def render(name: str, filters: Mapping[str, Callable[..., str]], /, **values: An
         autoescape=is_page,
         undefined=StrictUndefined if is_page else ChainableUndefined,
     )
-    environment.filters |= {"thousands": "{:,}".format, "words": words, **filters}
+    environment.filters |= {"thousands": "{:,}".format, "percent": _percent, "words": words, **filters}
     return environment.get_template(name).render(version=release("radloom"), **values)
+
+
+def _percent(share: float) -> str:
+    return f"{share:.1%}" if share >= 0.001 else "under 0.1%"

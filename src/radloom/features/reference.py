@@ -19,8 +19,8 @@ class PyRadiomicsEngine:
     def load(parameters: str, source: str) -> Any:
         if find_spec("radiomics") is None:
             raise InputError(
-                "extract.engine is pyradiomics, and PyRadiomics is not installed. It needs a C compiler.\n"
-                "In radloom's folder, run:  make install-dev    (or:  pip install '.[pyradiomics]')"
+                "--verify and  extract.engine: pyradiomics  need PyRadiomics, which is not installed.\n"
+                "In radloom's folder, with a C compiler at hand, run:  pip install '.[pyradiomics]'"
             )
         import radiomics.featureextractor
         from pykwalify.errors import PyKwalifyException

@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from radloom.cohort.sheets.manifest import file_columns, read_manifest
+from radloom.cohort.sheets.manifest import choice_columns, file_columns, read_manifest
 from radloom.cohort.sheets.sheet import Sheet, read_sheet
 from radloom.errors import InputError, listing
 from radloom.inference.spelling import fold
@@ -46,8 +46,9 @@ def proposed_measuring(data: dict[str, Any]) -> tuple[dict[str, Any], dict[str, 
         from radloom.cohort.folders.proposals import proposed_extraction, proposed_regions
 
         with suppress(InputError):
-            manifest = read_manifest(read_sheet(Path(data["manifest"]), id_column := str(data["id"])), id_column, {})
-            return proposed_regions(manifest), proposed_extraction(manifest)
+            sheet = read_sheet(Path(data["manifest"]), id_column := str(data["id"]))
+            manifest, by_row = read_manifest(sheet, id_column, {}), choice_columns(sheet, [str(data["target"])])
+            return {} if "Label" in by_row else proposed_regions(manifest), proposed_extraction(manifest)
     return {}, {}
 
 

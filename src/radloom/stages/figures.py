@@ -49,7 +49,7 @@ def study_figures(found: Assessment) -> dict[str, Picture]:
 def _curves(found: Assessment, ranked: Mapping[str, Performance], title: str) -> dict[str, Picture]:
     """Beside the ROC curves, only those of the best model and the baselines, to stay legible."""
     main = {name: ranked[name] for name in (found.best, found.best_radiomic, *found.baselines)}
-    leading = list(dict.fromkeys([*main, *ranked]))[: len(figures.COLOURS)]  # so that a model keeps its colour
+    leading = dict.fromkeys([*main, *ranked])  # so that a model keeps its colour
     title_of_main = title if found.study["positive"] else f"{title}: {found.best}"
     drawn = {
         "roc": figures.roc_of_models({name: ranked[name] for name in leading}, title),

@@ -26,7 +26,7 @@ _FOR_DVC = "For DVC, move the scans and sheets into data/, set data.root and the
 
 
 def init(folder: Path, assignments: Sequence[str], demo: bool, jobs: int) -> None:
-    """Never writes over a file of the user's. Run again, it adopts new data and the installed code."""
+    """Run again, it adopts new data and the installed code, and changes only the parameters that it is given."""
     folder.mkdir(parents=True, exist_ok=True)
     with chdir(folder):
         if (
@@ -41,10 +41,12 @@ def init(folder: Path, assignments: Sequence[str], demo: bool, jobs: int) -> Non
                 _tell_state(data)
                 say(f"Check {folder / 'params.yaml'}, then run there:  radloom run\n{_FOR_DVC}")
                 return
-        elif assignments or demo:
-            raise InputError(
-                f"{folder / 'params.yaml'} exists, and init leaves it alone. Edit it, or name a new folder."
-            )
+        elif demo:
+            raise InputError(f"{folder / 'params.yaml'} exists, and the demo would replace it. Name a new folder.")
+        elif assignments:
+            load_params(None, assignments)  # a faulty file or value leaves the file as it is
+            assign(values := YAML().load(Path("params.yaml")), assignments)
+            _save(values)
         data = load_params().data
         root = _checked_root(data)
         root.mkdir(parents=True, exist_ok=True)
@@ -82,8 +84,7 @@ def _checked_root(data: Data) -> Path:
 
 
 def _write_params(assignments: Sequence[str], demo: bool) -> None:
-    yaml = YAML()  # keeps the template's comments
-    values = yaml.load(shipped("params.yaml"))
+    values = YAML().load(shipped("params.yaml"))  # with its comments
     given: dict[str, Any] = {}
     assign(given, assignments)
     chosen = Params.parse({key: given.get(key) for key in ("data", "extract")}, "--set")
@@ -95,8 +96,11 @@ def _write_params(assignments: Sequence[str], demo: bool) -> None:
         _propose_measuring(values, chosen)
     if (data := Params.parse(values, "--set").data).root:
         _checked_root(data)
-    text = io.StringIO()
-    yaml.dump(values, text)
+    _save(values)
+
+
+def _save(values: dict[str, Any]) -> None:
+    YAML().dump(values, text := io.StringIO())
     write_bytes(Path("params.yaml"), text.getvalue().encode())
 
 

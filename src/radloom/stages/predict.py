@@ -1,5 +1,6 @@
 """predict: a bundle on new cases, from their images or their features. Where they have labels, it is scored too."""
 
+import json
 import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -11,7 +12,7 @@ import pandas as pd
 
 from radloom.cohort.sheets.clinical import judge_levels, read_clinical
 from radloom.cohort.sheets.labels import known_classes, read_labels
-from radloom.cohort.sheets.manifest import file_columns
+from radloom.cohort.sheets.manifest import choice_columns, file_columns
 from radloom.cohort.sheets.numbers import read_numbers
 from radloom.cohort.sheets.sheet import Sheet
 from radloom.errors import InputError, listing
@@ -19,19 +20,20 @@ from radloom.inference.bundle import Bundle
 from radloom.params.extract import Extract
 from radloom.params.study import Data, Params, assign
 from radloom.stages.bundles import open_bundle
-from radloom.stages.files import protect_inputs, write_csv, write_json
+from radloom.stages.files import Results, protect_inputs, write_csv, write_json
 from radloom.stages.findings import heed
 from radloom.stages.progress import headline, say
 from radloom.stages.sources import Sources
 
 _SETTABLE = ("id", "target", "labels", "exclude", "regions", "site", "patient")
+_NO_EFFECT_ON_VALUES = ("engine", "sets", "perturbations", "wavelet", "series", "channel", "mask_channel")
 
 
 @dataclass(frozen=True)
 class Predictions:
     bundle: Bundle
     table: pd.DataFrame  # id, p_<class>, prediction, out_of_range
-    X: np.ndarray
+    inputs: pd.DataFrame  # as the served model takes them
     targets: pd.Series  # "" where a case has no label, or one that the model does not know
     patients: pd.Series
     trained_on: np.ndarray | None  # None where that cannot be told
@@ -49,14 +51,17 @@ class Predictions:
         return Performance(scored, self.bundle.classes, self.bundle.positive, "external").with_intervals
 
 
-def predict(model: str, cases: Path, out: Path, assignments: Sequence[str], jobs: int) -> None:
+def predict(model: str, cases: Path, out: Path, inputs: Path | None, assignments: Sequence[str], jobs: int) -> None:
+    """`inputs` is a file for what the model was given."""
     if out.is_dir():
         raise InputError(f"--out {out} is a folder. Name a file, such as {out / 'predictions.csv'}")
     given, scores_file = _given(assignments), out.with_suffix(".metrics.json")
-    protect_inputs([cases, given.get("labels")], [out, scores_file])
+    protect_inputs([cases, given.get("labels")], filter(None, [out, scores_file, inputs]))
     cache = out.with_name(f".{out.name}.cache")  # kept after a faulty case, for the next try
     found = apply_bundle(open_bundle(model), cases, given, cache, jobs)
     write_csv(out, found.table)
+    if inputs:
+        write_csv(inputs, pd.concat([found.table[["id"]], found.inputs.drop(columns="id", errors="ignore")], axis=1))
     shutil.rmtree(cache, ignore_errors=True)
     say(f"{len(found.table):,} cases: {out}")
     _tell_doubts(found)
@@ -85,7 +90,7 @@ def apply_bundle(bundle: Bundle, cases: Path, given: dict[str, Any], cache: Path
     inputs = pd.concat([inputs, features.reindex(columns=bundle.measured)], axis=1)
     table = bundle.predict(inputs)
     table.insert(0, "id", ids.to_numpy())
-    return Predictions(bundle, table, bundle.matrix(inputs), targets, patients, bundle.fingerprints.match(features))
+    return Predictions(bundle, table, inputs, targets, patients, bundle.fingerprints.match(features))
 
 
 def _features(sources: Sources, bundle: Bundle, cache: Path, jobs: int) -> pd.DataFrame:
@@ -93,8 +98,22 @@ def _features(sources: Sources, bundle: Bundle, cache: Path, jobs: int) -> pd.Da
     sheet = sources.sheet
     if bundle.extraction and bundle.measured and not any(map(sheet.find, bundle.measured)):
         return _from_images(sources, bundle, cache, jobs)
+    _refuse_other_settings(sheet.path, bundle)
     wanted = list(dict.fromkeys([*bundle.measured, *filter(sheet.find, bundle.fingerprints.features)]))
     return _from_table(sheet, wanted, bundle) if wanted else pd.DataFrame(index=range(len(sheet.cells)))
+
+
+def _refuse_other_settings(table: Path, bundle: Bundle) -> None:
+    """While a table lies where `extract` wrote it, the record beside it tells how it was measured."""
+    results = Results(table.parent)
+    if bundle.extraction and table in (results.features, results.features_csv) and results.extract_record.is_file():
+        used = (json.loads(results.extract_record.read_bytes()).get("extraction") or {}).get("extract", {})
+        for key, value in bundle.extraction["extract"].items():
+            if key not in _NO_EFFECT_ON_VALUES and used.get(key, value) != value:
+                raise InputError(
+                    f"{table} was measured with extract.{key}: {json.dumps(used[key])}, and the model with "
+                    f"{json.dumps(value)}. Give the sheet of images, which the model then measures by its own settings."
+                )
 
 
 def _patients(sources: Sources, bundle: Bundle) -> pd.Series:
@@ -154,6 +173,7 @@ def _from_images(sources: Sources, bundle: Bundle, cache: Path, jobs: int) -> pd
     named, given = bundle.extraction["regions"] or {}, sources.data.regions or {}
     if given.keys() != named.keys() and (len(given) > 1 or len(named) > 1 or len(wanted) > 3):  # else names are bare
         raise InputError(f"data.regions must name the model's regions, which are: {listing(named) or 'none'}.")
+    wanted += choice_columns(sheet, sources.data.named_columns)
     params = Extract.parse(bundle.extraction["extract"] | {"perturbations": 0}, "The bundle's extraction settings")
     scans = Scans(sources, params, cache, replace(sheet, cells=sheet.cells.of_columns(wanted)))
     return scans.tabulate(scans.measure(jobs))[0]
@@ -167,7 +187,8 @@ def _tell_doubts(found: Predictions) -> None:
         strangers = ids[~found.table["harmonised"]]
         say(f"From a centre that ComBat was not fitted on, so unadjusted: {listing(strangers, 20)}.")
     if (far := found.table["out_of_range"] & ~empty).any():
-        excess = np.minimum(found.bundle.training_range.excess(found.X[far]), 1e6).mean(axis=0)
+        X = found.bundle.matrix(found.inputs[far])
+        excess = np.minimum(found.bundle.training_range.excess(X), 1e6).mean(axis=0)
         worst = [found.bundle.features[column] for column in np.argsort(-excess)[:3] if excess[column]]
         say(
             f"Far outside the training range, so not to be trusted: {listing(ids[far], 20)}. "

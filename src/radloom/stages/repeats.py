@@ -3,7 +3,7 @@
 import pandas as pd
 
 from radloom.cohort.sheets.cells import Cells
-from radloom.cohort.sheets.manifest import file_columns
+from radloom.cohort.sheets.manifest import choice_columns, file_columns
 from radloom.cohort.sheets.numbers import read_numbers
 from radloom.cohort.sheets.sheet import Sheet
 from radloom.errors import InputError, listing
@@ -35,6 +35,9 @@ def second_manifest(sources: Sources) -> Sheet:
                 ]
             else:
                 raise InputError(f"{second.path} (data.second_reader) has no column {column}. Add it.")
+    for column in choice_columns(first, sources.data.named_columns):
+        sheet = second if column in second.cells else first
+        columns[column] = sheet.cells[column].set_axis(sheet.ids(key))[ids].tolist()
     return Sheet(second.path, Cells.of(list(columns), enumerate(zip(*columns.values(), strict=True))))
 
 

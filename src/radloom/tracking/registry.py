@@ -78,10 +78,14 @@ class Registry:
         return Version.of(made), True
 
     def version(self, which: str) -> Version:
-        """By its number or an alias."""
+        """By its number, an alias, or the name of its model in the study, of which the latest counts."""
         aliases = self._existing().aliases
         if not which.isdecimal() and which not in aliases:
-            cure = "Run `radloom promote`." if which == CHAMPION else f"Give a number, or one of: {listing(aliases)}."
+            versions = map(Version.of, self.client.search_model_versions(f"name = '{self.name}'"))
+            if named := [version for version in versions if version.tags.get("model") == which]:
+                return max(named, key=lambda version: version.number)
+            choices = f"Give a number, a model's name, or one of: {listing(aliases)}."
+            cure = "Run `radloom promote`." if which == CHAMPION else choices
             raise InputError(f"The model {self.name} has no alias {which}. {cure}")
         return Version.of(self.client.get_model_version(self.name, aliases.get(which, which)))
 

@@ -80,7 +80,9 @@ def _for_image(name: str, paths: list[Path]) -> dict[str, Any]:
         return options
     uneven = np.max(spacings, axis=0) > UNEVEN_SPACING * np.min(spacings, axis=0)
     usual = np.median(spacings, axis=0)
-    pixel = float(f"{np.median(usual):.2g}")
+    pixel = float(np.median(usual))
+    shared = np.isclose(np.array(spacings)[:, 0], pixel, 1e-6).mean() > 0.5  # those scans then need no resampling
+    pixel = float(f"{pixel:.{7 if shared else 2}g}")
     if len(usual) == 3 and usual[2] > _THICK * usual[1]:
         return options | {"in_plane": True} | ({"spacing": [pixel, pixel, 0]} if uneven[:2].any() else {})
     return options | ({"spacing": pixel} if uneven.any() else {})

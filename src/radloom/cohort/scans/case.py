@@ -90,7 +90,8 @@ class CaseReader:
         if name not in self.masks:
             self.masks[name] = None
             with self.at(Place("mask", name)) as remarks:
-                self.masks[name] = mask = read_mask(self.case.masks[name], reading.mask_channel)
+                channel = reading.mask_channel if self.case.mask_channel is None else self.case.mask_channel
+                self.masks[name] = mask = read_mask(self.case.masks[name], channel)
                 remarks += mask.remarks
         return self.masks[name]
 
@@ -99,6 +100,7 @@ class CaseReader:
         if (mask := self.mask(pairing.mask, reading)) is None:
             return None
         image, region = scan.volume, None
+        pairing = pairing._replace(labels=(self.case.label,)) if self.case.label else pairing
         with self.at(Place("mask", pairing.mask)) as remarks:
             if (pairing.image, pairing.mask) not in self._compared:
                 _compare(scan, mask, remarks)

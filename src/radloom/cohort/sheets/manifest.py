@@ -9,8 +9,10 @@ from unicodedata import normalize
 
 from radloom.cohort.sheets.sheet import Sheet
 from radloom.errors import InputError, listing
+from radloom.inference.spelling import spelling
 
 _COLUMN = re.compile(r"(image|mask)(?:([_ -])(.+))?", re.IGNORECASE)
+_CHOICES = {"Label": 1, "Label_channel": 0}  # with their least values
 
 
 class Pairing(NamedTuple):
@@ -30,6 +32,8 @@ class Case(NamedTuple):
     id: str
     images: dict[str, Path]  # empty cells are left out
     masks: dict[str, Path]
+    label: int | None = None  # its own, in place of the study's
+    mask_channel: int | None = None
 
     @property
     def paths(self) -> list[Path]:
@@ -58,7 +62,16 @@ def file_columns(names: Iterable[str], kind: str) -> dict[str, str]:
     return columns
 
 
-def read_manifest(sheet: Sheet, id_column: str, regions: Mapping[str, Sequence[int | str]]) -> Manifest:
+def choice_columns(sheet: Sheet, named: Iterable[str] = ()) -> list[str]:
+    """Those by which a row of PyRadiomics' batch file picks its region, unless they are `named` as something else."""
+    is_batch = "Image" in sheet.cells and "Mask" in sheet.cells
+    return [name for name in _CHOICES if is_batch and name in sheet.cells and name not in map(sheet.find, named)]
+
+
+def read_manifest(
+    sheet: Sheet, id_column: str, regions: Mapping[str, Sequence[int | str]], choices: Sequence[str] = ()
+) -> Manifest:
+    """`choices` are those of the `choice_columns` that count."""
     names = [name for name in sheet.cells.columns if name != sheet.find(id_column)]  # ids may be called image_id
     images, masks = file_columns(names, "image"), file_columns(names, "mask")
     for kind, columns in (("image", images), ("mask", masks)):
@@ -91,7 +104,19 @@ def read_manifest(sheet: Sheet, id_column: str, regions: Mapping[str, Sequence[i
         for row in zip(*(sheet.cells[column] for column in columns.values()), strict=True):
             yield {name: _path(folder, cell) for name, cell in zip(columns, row, strict=True) if cell}
 
-    return Manifest(list(map(Case, sheet.ids(id_column), paths(images), paths(masks))), pairings)
+    chosen = [_chosen(sheet, name) if name in choices else [None] * len(sheet.cells) for name in _CHOICES]
+    return Manifest(list(map(Case, sheet.ids(id_column), paths(images), paths(masks), *chosen)), pairings)
+
+
+def _chosen(sheet: Sheet, column: str) -> list[int | None]:
+    cells = sheet.cells[column].map(spelling)
+    for row, cell in cells.items():
+        if cell and not (cell.isdecimal() and int(cell) >= _CHOICES[column]):
+            raise InputError(
+                f"{sheet.path}, row {row}: its {column} is '{cell}'. Beside Image and Mask, that column picks a part "
+                "of the mask, as in PyRadiomics. If it holds the classes, name it in data.target."
+            )
+    return [int(cell) if cell else None for cell in cells]
 
 
 def _path(folder: Path, cell: str) -> Path:

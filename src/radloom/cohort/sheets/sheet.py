@@ -14,6 +14,7 @@ from radloom.cohort.sheets.files import NumberedRows, check_size, is_slicer_head
 from radloom.errors import InputError, listing, suggestion
 from radloom.inference.spelling import fold
 
+_OF_A_BATCH = {"Image", "Mask", "Label", "Label_channel"}  # all that PyRadiomics needs; such rows are numbered
 _TOTAL = r"((grand )?total|sum|mean|average|median|sd|std|stdev)s?:?"
 
 
@@ -52,6 +53,8 @@ class Sheet:
 def read_sheet(path: Path, id_column: str | None = None) -> Sheet:
     """CSV or TSV (also gzipped), xlsx or Parquet. The header is the first row that names `id_column`."""
     if not path.is_file():
+        if path.is_dir():
+            raise InputError(f"{path} is a folder. Name a sheet of its cases, such as {path / 'manifest.csv'}.")
         raise InputError(f"There is no file {path}. Check the path; in params.yaml it is relative to that file.")
     try:
         rows: NumberedRows = ((number, row) for number, row in rows_of(path, id_column) if any(map(str.strip, row)))
@@ -60,6 +63,9 @@ def read_sheet(path: Path, id_column: str | None = None) -> Sheet:
         rows = _padded(path, rows, len(header))
         if is_slicer_header(header):
             header, rows = _turned(header, [row for _, row in rows], id_column)
+        elif id_column and id_column not in header and {"Image", "Mask"} <= set(header) <= _OF_A_BATCH:
+            header = [id_column, *header]
+            rows = ((number, [str(count), *row]) for count, (number, row) in enumerate(rows, 1))
         if repeated := [name for name, count in Counter(header).items() if name and count > 1]:
             raise InputError(f"{path} has several columns named {listing(repeated)}. Give each its own name.")
         cells = _without_totals(Cells.of(header, rows))

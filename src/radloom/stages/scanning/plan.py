@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from radloom.cohort.scans.case import Reading
-from radloom.cohort.sheets.manifest import Manifest, Pairing, read_manifest
+from radloom.cohort.sheets.manifest import Manifest, Pairing, choice_columns, read_manifest
 from radloom.cohort.sheets.sheet import Sheet
 from radloom.errors import InputError, listing, suggestion
 from radloom.features.engine import NativeEngine
@@ -71,7 +71,8 @@ def parameter_file(sources: Sources, params: Extract) -> ParameterFile | None:
 def make_plan(sheet: Sheet, data: Data, params: Extract, file: ParameterFile | None) -> tuple[Manifest, Plan]:
     setting = file.sections["setting"] if file else {}
     regions = data.regions or ({"": (int(setting["label"]),)} if "label" in setting else {})
-    manifest = read_manifest(sheet, data.id, regions)
+    choices = [name for name in choice_columns(sheet, data.named_columns) if name != "Label" or not data.regions]
+    manifest = read_manifest(sheet, data.id, regions, choices)
     images = {pairing.image_name: pairing.image for pairing in manifest.pairings}
     methods: dict[str, Method] = {}
     readings: dict[str, Reading] = {}

@@ -174,4 +174,5 @@ def _content_digest(case: Case) -> str:
             return [type(error).__name__, path.suffix]
         return sorted(found) if path.is_dir() else [found[0], *sorted(found[1:])]  # the file named picks the series
 
-    return digest([{name: digests(path) for name, path in paths.items()} for paths in (case.images, case.masks)])
+    files = [{name: digests(path) for name, path in paths.items()} for paths in (case.images, case.masks)]
+    return digest(files, case.label, case.mask_channel)

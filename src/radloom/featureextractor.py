@@ -1,5 +1,6 @@
 """The native engine behind the interface of PyRadiomics' `RadiomicsFeatureExtractor`."""
 
+import json
 from collections import OrderedDict
 from copy import deepcopy
 from importlib.util import find_spec
@@ -19,6 +20,7 @@ from radloom.features.settings import IMAGE_TYPES, Recipe, Settings, read_parame
 from radloom.volume import Volume
 
 Source = str | PathLike[str] | sitk.Image
+_WITHOUT_EFFECT = ("verbose", "enableCExtensions")  # in PyRadiomics 3 too; older scripts pass them
 
 
 class FeatureExtractor:
@@ -37,7 +39,7 @@ class FeatureExtractor:
         self._validated: tuple[str, Recipe] | None = None
         if params is not None:
             self.loadParams(params)
-        self.settings.update(settings)
+        self.settings.update({key: value for key, value in settings.items() if key not in _WITHOUT_EFFECT})
         self._recipe()
 
     def execute(
@@ -72,6 +74,9 @@ class FeatureExtractor:
         Recipe.parse(sections, "PyRadiomics parameters" if isinstance(params, dict) else str(params))
         self.settings = Settings().model_dump() | sections["setting"]
         self.enabledImagetypes, self.enabledFeatures = sections["imageType"], sections["featureClass"]
+
+    def loadJSONParams(self, JSON_configuration: str) -> None:
+        self.loadParams(json.loads(JSON_configuration))
 
     def enableImageTypes(self, **image_types: dict[str, Any]) -> None:
         self.enabledImagetypes.update(image_types)
@@ -112,6 +117,9 @@ class FeatureExtractor:
         if self._validated is None or self._validated[0] != written:
             self._validated = written, Recipe.parse(sections, "PyRadiomics parameters")
         return self._validated[1]
+
+
+RadiomicsFeatureExtractor = FeatureExtractor
 
 
 def _volume(source: Source, channel: int | None = None) -> Volume:
