@@ -11,6 +11,7 @@ stages:
       - ${code}/cohort
       - ${code}/evaluation
       - ${code}/features
+      - ${code}/ranks.py
       - ${code}/stages/check.py
       - ${code}/stages/scanning
       - ${code}/stages/sheet_checks.py
@@ -53,6 +54,7 @@ stages:
       - ${code}/evaluation
       - ${code}/inference
       - ${code}/params.py
+      - ${code}/ranks.py
       - ${code}/stages/fitting
       - ${code}/stages/preprocess.py
       - ${code}/stages/sources.py
@@ -89,6 +91,7 @@ stages:
         - ${code}/inference
         - ${code}/models
         - ${code}/model_params.py
+        - ${code}/ranks.py
         - ${code}/stages/bundles.py
         - ${code}/stages/fitting
         - ${code}/stages/study.py
@@ -105,6 +108,7 @@ stages:
       - results/search
       - results/models
       - ${code}/evaluation
+      - ${code}/ranks.py
       - ${code}/stages/evaluate.py
       - ${code}/stages/figures.py
     outs:

@@ -19,7 +19,7 @@ from radloom.inference.bundle import Bundle, BundleError
 from radloom.inference.fingerprints import Fingerprints
 from radloom.inference.storage import _FORMS
 from radloom.inference.training_range import TrainingRange
-from radloom.models.forest import ForestClassifier, trees_of
+from radloom.models.forest import ForestClassifier, extra_trees
 from radloom.models.logistic import LogisticClassifier
 from radloom.models.svm import SVMClassifier
 
@@ -55,8 +55,9 @@ def test_the_trees_equal_the_forests(problem):
     np.testing.assert_allclose(
         ours, RandomForestClassifier(40, random_state=0).fit(X, y, np.ones(len(y))).predict_proba(new), atol=1e-12
     )
-    regression = ExtraTreesRegressor(20, min_samples_leaf=2, random_state=0).fit(X, np.c_[y, X[:, 0]])
-    np.testing.assert_allclose(trees_of(regression).transform(new), regression.predict(new), atol=1e-12)
+    rows = X, np.c_[y, X[:, 0]], 1.0 + y
+    regression = ExtraTreesRegressor(20, min_samples_leaf=2, max_features="sqrt", random_state=0).fit(*rows)
+    np.testing.assert_allclose(extra_trees(*rows, 20, 0).transform(new), regression.predict(new), atol=1e-12)
 
 
 def known(training, new):

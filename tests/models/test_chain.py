@@ -15,7 +15,8 @@ from radloom.models.lda import LDAClassifier
 from radloom.models.logistic import LogisticClassifier
 from radloom.models.selection import Selection
 from radloom.models.svm import SVMClassifier
-from radloom.models.tuning import Tuning, class_aucs, inner_folds
+from radloom.models.tuning import Tuning, inner_folds
+from radloom.ranks import class_aucs
 
 
 def graded(seed, rows=60, columns=30, classes=2):
@@ -110,7 +111,7 @@ def test_inner_folds_keep_patients_whole(patients, count):
 @given(st.integers(0, 100))
 def test_class_aucs_equal_scikit_learns(seed):
     y, p = np.arange(30) % 3, np.random.default_rng(seed).integers(5, size=(30, 3))
-    np.testing.assert_allclose(class_aucs(y, p, np.arange(3)), [roc_auc_score(y == k, p[:, k]) for k in range(3)])
+    np.testing.assert_allclose(class_aucs(np.eye(3)[y], p), [roc_auc_score(y == k, p[:, k]) for k in range(3)])
 
 
 def test_fitting_many_equals_fitting_each():

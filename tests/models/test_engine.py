@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -12,9 +13,6 @@ from radloom.models.autoencoder import Reconstruction
 from radloom.models.engine import _stacks, train
 from radloom.models.mlp import CrossEntropy
 from radloom.models.network import Optimiser, Task, random_layers
-
-no_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="no CUDA device")
-DEVICES = ["cpu", pytest.param("cuda", marks=[pytest.mark.gpu, no_gpu])]
 
 
 def classification(seed, solver):
@@ -95,12 +93,11 @@ def alone(task):
     return states[np.argmin(losses) if losses else -1], losses
 
 
-@pytest.mark.parametrize("device", DEVICES)
 @pytest.mark.parametrize("solver", ["adam", "sgd"])
 def test_members_of_unequal_sizes_learn_as_they_would_alone(solver, device, monkeypatch):
     monkeypatch.setattr(engine, "_stacks", lambda tasks, _: _stacks(tasks, "cuda"))  # padded, as on a GPU
     tasks = [make(seed, solver) for seed in range(6) for make in (classification, reconstruction)]
-    results = train(tasks, device)
+    results = train(tasks, device.type)
     assert any(0 < len(result.held_out_losses) <= task.epochs for task, result in zip(tasks, results, strict=True))
     for task, result in zip(tasks, results, strict=True):
         layers, losses = alone(task)
@@ -108,6 +105,12 @@ def test_members_of_unequal_sizes_learn_as_they_would_alone(solver, device, monk
         for found, expected in zip(result.layers, layers, strict=True):
             np.testing.assert_allclose(found.weight, expected[0], atol=2e-5)
             np.testing.assert_allclose(found.bias, expected[1], atol=2e-5)
+
+
+def test_a_batch_larger_than_the_training_set_is_the_whole_set(device):
+    task = classification(1, "adam")
+    task = replace(task, optimiser=task.optimiser._replace(batch_size=1000))
+    np.testing.assert_allclose(train([task], device.type)[0].held_out_losses, alone(task)[1], rtol=1e-4)
 
 
 def test_the_number_of_threads_changes_nothing():

@@ -7,8 +7,9 @@ from sklearn.datasets import make_blobs
 
 from radloom import SiameseClassifier
 from radloom.inference.dense import forward
+from radloom.models.arrays import on_device, to_numpy
 from radloom.models.network import Batch, Optimiser, random_layers
-from radloom.models.pairs import PairObjective
+from radloom.models.pairs import DistanceObjective, HeadObjective
 from radloom.models.siamese import PAPER_RECIPE
 from radloom.models.stack import LearningStack, Stack
 
@@ -55,16 +56,17 @@ def pair_by_pair(parameters, X, labels, weights, kind, hadamard, mining):
     ("kind", "hadamard"),
     [("cross_entropy", False), ("cross_entropy", True), ("contrastive", False), ("triplet", False)],
 )
-def test_encoding_once_gives_the_loss_and_gradients_of_pair_by_pair(kind, hadamard, mining):
+def test_encoding_once_gives_the_loss_and_gradients_of_pair_by_pair(kind, hadamard, mining, device):
     rng = np.random.default_rng(0)
     head = [8 * (4 if hadamard else 3), 6, 1] if kind == "cross_entropy" else []
     networks = [random_layers([16, 12, 8], rng) + random_layers(head, rng) for _ in range(2)]
     X = torch.tensor(0.4 * rng.normal(size=(2, 10, 16)), dtype=torch.float32)
     labels, weights, rows = rng.integers(3, size=(2, 10)), rng.uniform(0.5, 2, (2, 10)), (10, 8)
     weights[1, 8:] = 0  # the second member's block is short
-    batch = Batch(X, torch.eye(3)[labels], torch.tensor(weights[..., None], dtype=torch.float32), None)
-    objective = PairObjective(2, 3, kind, hadamard, mining)
-    stack = LearningStack(Stack.of(networks, torch.device("cpu")).parameters, Optimiser("adam", 1, 0, 10))
+    parts = X.numpy(), np.eye(3)[labels], weights[..., None], np.zeros((2, 10, 1))
+    batch = Batch(*(on_device(part.astype(np.float32), device) for part in parts))
+    objective = HeadObjective(2, 3, hadamard, mining) if head else DistanceObjective(3, kind == "triplet", mining)
+    stack = LearningStack(Stack.of(networks, device).parameters, Optimiser("adam", 1, 0, 10))
     with torch.no_grad():
         losses = objective.loss(stack, batch)
         objective.backpropagate(stack, batch)
@@ -79,7 +81,9 @@ def test_encoding_once_gives_the_loss_and_gradients_of_pair_by_pair(kind, hadama
         expected.backward()
         assert losses[member].item() == pytest.approx(expected.item(), rel=1e-5)
         for found, parameter in zip(stack.gradients, parameters, strict=True):
-            np.testing.assert_allclose(found[member].reshape(parameter.shape), parameter.grad, atol=1e-6, rtol=1e-4)
+            np.testing.assert_allclose(
+                to_numpy(found[member]).reshape(parameter.shape), parameter.grad, atol=1e-6, rtol=1e-4
+            )
 
 
 @pytest.fixture(scope="module")
@@ -99,9 +103,9 @@ def blobs():
         {"references": 2},
     ],
 )
-def test_every_variant_learns_three_classes(blobs, options):
+def test_every_variant_learns_three_classes(blobs, options, device):
     X, y, X_test, y_test = blobs
-    assert SiameseClassifier(**options).fit(X, y).score(X_test, y_test) > 0.9
+    assert SiameseClassifier(**options, device=device.type).fit(X, y).score(X_test, y_test) > 0.9
 
 
 def test_probabilities_are_normalised_mean_similarities_over_both_orders(blobs):

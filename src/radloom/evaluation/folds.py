@@ -7,6 +7,7 @@ import pandas as pd
 from sklearn.model_selection import StratifiedKFold
 
 from radloom.errors import InputError, listing
+from radloom.ranks import rarest_classes
 
 
 def design_folds(cases: pd.DataFrame, folds: int, repeats: int, seed: int, *, by_site: bool) -> np.ndarray:
@@ -66,8 +67,8 @@ def assign_folds(targets: pd.Series, patients: pd.Series, folds: int, repeats: i
             "Lower cv.folds, merge small classes, or leave their cases out with data.exclude."
         )
     patient_of_row, _ = pd.factorize(patients)
-    rarity = targets.map(counts.rank(method="first")).to_numpy(int)
-    strata = pd.Series(rarity).groupby(patient_of_row).min().to_numpy()  # a patient counts for their rarest class
+    labels = counts.index.get_indexer(targets)
+    strata = rarest_classes(labels, patient_of_row, counts.to_numpy())
 
     fold_of_patient = np.empty((repeats, len(strata)), int)
     for repeat in range(repeats):
@@ -78,6 +79,6 @@ def assign_folds(targets: pd.Series, patients: pd.Series, folds: int, repeats: i
                     fold_of_patient[repeat, tested] = fold
         except ValueError:
             raise InputError(f"There are too few patients for {folds} stratified folds. Lower cv.folds.") from None
-        if pd.Series(fold_of_patient[repeat, patient_of_row]).groupby(rarity).nunique().min() < 2:
+        if pd.Series(fold_of_patient[repeat, patient_of_row]).groupby(labels).nunique().min() < 2:
             raise InputError("All patients of one class fell into one fold. Lower cv.folds, or merge small classes.")
     return fold_of_patient[:, patient_of_row]

@@ -9,8 +9,9 @@ import numpy as np
 import pandas as pd
 from sklearn.metrics import average_precision_score, roc_curve
 
-from radloom.evaluation.statistics import Estimate, auc_on_test_set, class_aucs, mean_on_test_set
+from radloom.evaluation.statistics import Estimate, auc_on_test_set, mean_on_test_set
 from radloom.inference.bundle import decide
+from radloom.ranks import class_aucs
 
 FALSE_POSITIVE_RATES = np.linspace(0, 1, 201)
 _ONE_LABEL = 0.9  # of the patients; with fewer, those who have one label are a biased sample

@@ -9,6 +9,8 @@ import pandas as pd
 from scipy.special import expit, logit
 from scipy.stats import binomtest, rankdata, t
 
+from radloom.ranks import class_aucs
+
 
 @dataclass(frozen=True)
 class Estimate:
@@ -62,14 +64,6 @@ class Estimate:
         if self.error < 1e-12:
             return float(abs(self.value) < 1e-12)
         return float(2 * t.sf(abs(self.value) / self.error, self.degrees))
-
-
-def class_aucs(truth: np.ndarray, probabilities: np.ndarray) -> np.ndarray:
-    """Each class of one-hot `truth` against the rest; NaN for one that is absent or alone."""
-    positives = truth.sum(axis=0)
-    wins = (rankdata(probabilities, axis=0) * truth).sum(axis=0) - positives * (positives + 1) / 2
-    pairs = positives * (len(truth) - positives)
-    return wins / np.where(pairs > 0, pairs, np.nan)
 
 
 def auc_on_test_set(

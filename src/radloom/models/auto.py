@@ -5,12 +5,11 @@ from dataclasses import replace
 import numpy as np
 from scipy.optimize import minimize
 from scipy.special import log_softmax
-from sklearn.ensemble import ExtraTreesRegressor
 
 from radloom.inference.preparation import Imputation, Scaling
 from radloom.inference.steps import Blend, Form, Sequential, Softmax
 from radloom.models.base import Classifier, ClassWeight, Dataset, deal_folds, generator, patients_of
-from radloom.models.forest import trees_of
+from radloom.models.forest import extra_trees
 from radloom.models.kernel_ridge import cosine_ridge, gaussian_ridge, redundancy, relevance
 
 _FOLDS = 5
@@ -68,12 +67,11 @@ def _members(
     centre = np.einsum("i,ij->j", weights / weights.sum(), inputs).astype(np.float32)
     inputs, targets = inputs - centre, codes[labels] - np.average(codes[labels], axis=0, weights=weights)
     flat, soft, sharp = (relevance(inputs, labels, weights, power) for power in (0, 1, 2))
-    forest = ExtraTreesRegressor(trees, min_samples_leaf=2, max_features="sqrt", random_state=seed)
     members: list[Form] = [
         *(cosine_ridge(inputs, targets, weights, each) for each in (flat, soft, sharp)),
         # Distances would otherwise measure little but the largest family of correlated features.
         gaussian_ridge(inputs, targets, weights, soft / redundancy(inputs, weights)),
-        trees_of(forest.fit(inputs, targets, weights)),
+        extra_trees(inputs, targets, weights, trees, seed),
     ]
     return Blend(centre, members, _VOTES, np.zeros(len(codes)))
 

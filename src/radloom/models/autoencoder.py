@@ -19,11 +19,9 @@ from radloom.inference.dense import Layer
 from radloom.inference.preparation import Blocks, Imputation, Preparation, Scaling
 from radloom.models.base import Dataset, Estimator, Fitting, generator, hold_out, patients_of
 from radloom.models.codes import DECODER, ENCODER, BlockCoder, Encoding
-from radloom.models.network import Batch, Optimiser, Task, Trained, random_layers
+from radloom.models.network import Array, Batch, Optimiser, Task, Trained, random_layers
 
 if TYPE_CHECKING:
-    from torch import Tensor
-
     from radloom.models.stack import LearningStack, Stack
 
 _MAX_HIDDEN = 512  # d/2 for a block of 20,000 columns would be 400 million weights
@@ -34,25 +32,25 @@ class Reconstruction:
     size: int
     ordered: bool
 
-    def loss(self, stack: Stack, batch: Batch) -> Tensor:
-        return (self._residuals(stack, batch)[0].square() * batch.weights).sum((1, 2))
+    def loss(self, stack: Stack, batch: Batch) -> Array:
+        return (self._residuals(stack, batch)[0] ** 2 * batch.weights).sum((1, 2))
 
     def backpropagate(self, stack: LearningStack, batch: Batch) -> None:
         residuals, kept = self._residuals(stack, batch)
-        at_code = stack.backward(residuals.mul_(batch.weights).mul_(2), DECODER)
-        stack.backward(at_code.mul_(kept), ENCODER)
+        at_code = stack.backward(2 * residuals * batch.weights, DECODER)
+        stack.backward(at_code * kept, ENCODER)
 
-    def _residuals(self, stack: Stack, batch: Batch) -> tuple[Tensor, Tensor]:
-        kept = batch.draws >= batch.draws.new_tensor(_chance_of_being_dropped(self.size) * self.ordered)
-        code = stack.forward(batch.inputs, ENCODER).mul_(kept)
-        return stack.forward(code, DECODER).sub_(batch.targets), kept
+    def _residuals(self, stack: Stack, batch: Batch) -> tuple[Array, Array]:
+        chances = stack.xp.asarray(_chance_of_being_dropped(self.size) * self.ordered, device=batch.draws.device)
+        kept = batch.draws >= chances
+        return stack.forward(stack.forward(batch.inputs, ENCODER) * kept, DECODER) - batch.targets, kept
 
 
 @cache
 def _chance_of_being_dropped(size: int) -> np.ndarray:
     """For each value of the code, when a prefix of length k is drawn with weight 1 / sqrt(k)."""
     weights = 1 / np.sqrt(np.arange(1, size + 1))
-    return (np.cumsum(weights) - weights) / weights.sum()
+    return ((np.cumsum(weights) - weights) / weights.sum()).astype(np.float32)
 
 
 class BlockAutoencoder(TransformerMixin, Estimator):

@@ -1,6 +1,7 @@
 """A whole model: prepare, select, reduce, classify, with its options tuned on inner folds."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any, Literal
 
 import numpy as np
@@ -16,7 +17,8 @@ from radloom.models.codes import LatentSize
 from radloom.models.front import Front
 from radloom.models.mlp import MLPClassifier
 from radloom.models.selection import Selection
-from radloom.models.tuning import Trial, Tuning, best_options, class_aucs, inner_folds
+from radloom.models.tuning import Trial, Tuning, best_options, inner_folds
+from radloom.ranks import class_aucs
 
 
 class ChainClassifier(Classifier):
@@ -83,7 +85,7 @@ class ChainClassifier(Classifier):
 
         sizes = [self.latent_size_, *self.curve_sizes]
         self.classifier_, *others = yield from together(
-            [self._fitted(self.chosen_, self.front_, data, k) for k in sizes]
+            [self._fitted(self.chosen_, self.front_.training_set(data, k)) for k in sizes]
         )
         self.curve_ = dict(zip(self.curve_sizes, others, strict=True))
 
@@ -101,21 +103,26 @@ class ChainClassifier(Classifier):
                 self._untuned_size(front, np.asarray(fit.X))[0] for front, (fit, _) in zip(fronts, parts, strict=True)
             ]
 
+        @lru_cache(tuning.batch * len(parts))
+        def reduced(fold: int, tuned_size: int | None) -> tuple[Dataset, np.ndarray]:
+            (fit, check), size = parts[fold], tuned_size or sizes[fold]
+            return fronts[fold].training_set(fit, size), fronts[fold].transform(np.asarray(check.X), size)
+
         def score(options: dict[str, Any], fold: int) -> Steps[float]:
-            (fit, check), size = parts[fold], options.get("latent_size", sizes[fold])
-            classifier = yield from self._fitted(options, fronts[fold], fit, size)
+            fit, check = reduced(fold, options.get("latent_size"))
+            classifier = yield from self._fitted(options, fit)
             try:
-                probabilities = classifier.predict_proba(fronts[fold].transform(np.asarray(check.X), size))
+                probabilities = classifier.predict_proba(check)
             except DivergenceError:
                 return 0.0
-            return float(np.nanmean(class_aucs(np.asarray(check.y), probabilities, self.classes_)))
+            return float(np.nanmean(class_aucs(np.asarray(parts[fold][1].y)[:, None] == self.classes_, probabilities)))
 
         untuned = self._template().get_params() | {"latent_size": self.latent_size}
         return (yield from tuning.search(score, len(parts), untuned))
 
-    def _fitted(self, options: dict[str, Any], front: Front, data: Dataset, size: LatentSize) -> Steps[Classifier]:
+    def _fitted(self, options: dict[str, Any], data: Dataset) -> Steps[Classifier]:
         classifier = clone(self._template()).set_params(**{k: v for k, v in options.items() if k != "latent_size"})
-        yield from fitting(classifier, front.training_set(data, size))
+        yield from fitting(classifier, data)
         return classifier
 
     def _template(self) -> Classifier:

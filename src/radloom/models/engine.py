@@ -7,13 +7,17 @@ have learnt alone. Members that are done leave the stack.
 from collections import defaultdict
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from functools import cache
 from threading import Event
 
 import numpy as np
 import torch
+from threadpoolctl import ThreadpoolController
 
 from radloom.errors import InputError
 from radloom.inference.dense import Layer
+from radloom.models.arrays import on_device
 from radloom.models.network import Batch, Task, Trained
 from radloom.models.stack import LearningStack, Stack, input_width, padded_stack
 
@@ -24,21 +28,22 @@ _FILLER = -1  # the row of zeros that fills up a short batch
 
 def train(tasks: Sequence[Task], device: str = "auto", jobs: int = 1) -> list[Trained]:
     """`jobs` threads each take whole stacks, so their number changes no result."""
-    target = choose_device(device)
+    target, tasks = choose_device(device), [_without_empty_rows(task) for task in tasks]
     results: dict[int, Trained] = {}
     cancelled = Event()
 
     def run(numbers: list[int]) -> None:
         torch.set_num_threads(1)
         torch.set_flush_denormal(True)  # Adam's moments decay into denormals, which are slow; this thread only
-        with torch.no_grad():
+        with torch.no_grad(), np.errstate(all="ignore"):  # a network that diverged is reported when it predicts
             trained = _train_stack([tasks[number] for number in numbers], target, cancelled)
         results.update(zip(numbers, trained, strict=True))
 
     threads = torch.get_num_threads()
     pool = ThreadPoolExecutor(jobs if target.type == "cpu" else 1)
     try:
-        list(pool.map(run, _stacks(tasks, target.type)))
+        with _blas().limit(limits=1):
+            list(pool.map(run, _stacks(tasks, target.type)))
     finally:
         cancelled.set()
         pool.shutdown(cancel_futures=True)
@@ -52,6 +57,17 @@ def choose_device(name: str) -> torch.device:
     if name == "cuda" and not torch.cuda.is_available():
         raise InputError("device is cuda, and torch finds no GPU. Set device: auto, or install a CUDA build of torch.")
     return torch.device("cuda" if name != "cpu" and torch.cuda.is_available() else "cpu")
+
+
+@cache
+def _blas() -> ThreadpoolController:
+    return ThreadpoolController().select(user_api="blas")
+
+
+def _without_empty_rows(task: Task) -> Task:
+    """A batch larger than the training set would be mostly filler. Rounded up, so that folds still share a size."""
+    rows = -(-(len(task.inputs) - len(task.held_out)) // 8) * 8
+    return replace(task, optimiser=task.optimiser._replace(batch_size=min(task.optimiser.batch_size, rows)))
 
 
 def _stacks(tasks: Sequence[Task], device: str) -> list[list[int]]:
@@ -81,7 +97,7 @@ class _Member:
     def __init__(self, task: Task, slot: int):
         self.task, self.slot = task, slot
         self.rng = np.random.default_rng(task.seed)
-        self.training_rows = np.setdiff1d(np.arange(len(task.inputs)), task.held_out)
+        self.training_rows = np.delete(np.arange(len(task.inputs)), task.held_out)
         self.epoch = self.best_epoch = 0
         self.losses: list[float] = []
         self.best: list[Layer] = task.layers
@@ -118,23 +134,34 @@ class _Rows:
 
     def __init__(self, tasks: Sequence[Task], device: torch.device):
         self.device = device
-        height = max(len(task.inputs) for task in tasks) + 1
-        self.tensors = [
-            padded_stack(
-                [task.inputs for task in tasks], device, height, max(input_width(task.layers) for task in tasks)
-            ),
-            padded_stack([task.targets for task in tasks], device, height),
-            padded_stack([task.weights for task in tasks], device, height),
+        self.height = max(len(task.inputs) for task in tasks) + 1
+        width = max(input_width(task.layers) for task in tasks)
+        stacks = [
+            padded_stack([task.inputs for task in tasks], device, self.height, width),
+            padded_stack([task.targets for task in tasks], device, self.height),
+            padded_stack([task.weights for task in tasks], device, self.height),
         ]
+        self.tables = [stack.reshape(-1, stack.shape[-1]) for stack in stacks]
+        self._last_held_out: tuple[list[_Member], Batch] | None = None
 
     def batch(self, members: Sequence[_Member], rows: np.ndarray, draws: np.ndarray) -> Batch:
         """`rows` and `draws` are [..., member, row]. Weights are scaled so that a loss is a mean over real rows."""
-        height = self.tensors[0].shape[1]
-        index = np.array([member.slot for member in members])[:, None] * height + rows % height
-        shares = (1 / (rows != _FILLER).sum(axis=-1, keepdims=True)).astype(np.float32)
-        picked, scale, random = (torch.from_numpy(array).to(self.device) for array in (index.ravel(), shares, draws))
-        inputs, targets, weights = (t.flatten(0, 1).index_select(0, picked).view(*rows.shape, -1) for t in self.tensors)
-        return Batch(inputs, targets, weights * scale[..., None], random[..., None])
+        index = np.array([[member.slot * self.height] for member in members]) + rows % self.height
+        counts = (rows != _FILLER).sum(axis=-1, keepdims=True, dtype=np.float32)
+        index, counts, draws = (on_device(array, self.device) for array in (index, counts, draws))
+        inputs, targets, weights = (table[index] for table in self.tables)
+        return Batch(inputs, targets, weights / counts[..., None], draws[..., None])
+
+    def held_out(self, members: list[_Member]) -> Batch:
+        """The same in every epoch, with evenly spread draws, so that losses compare."""
+        if self._last_held_out is None or self._last_held_out[0] != members:
+            rows = np.full((len(members), max(len(member.task.held_out) for member in members)), _FILLER)
+            draws = np.zeros(rows.shape, np.float32)
+            for member, its_rows, its_draws in zip(members, rows, draws, strict=True):
+                count = len(member.task.held_out)
+                its_rows[:count], its_draws[:count] = member.task.held_out, (np.arange(count) + 0.5) / count
+            self._last_held_out = members, self.batch(members, rows, draws)
+        return self._last_held_out[1]
 
 
 def _train_stack(tasks: Sequence[Task], device: torch.device, cancelled: Event) -> list[Trained]:
@@ -147,7 +174,7 @@ def _train_stack(tasks: Sequence[Task], device: torch.device, cancelled: Event) 
         active[place].losses.append(loss)  # the start competes too: training may not improve on a good one
     while active and not cancelled.is_set():
         steps = min(len(member.rows) for member in active)  # until the next member ends an epoch
-        rows, draws = (np.stack(part, axis=1) for part in zip(*(m.take(steps) for m in active), strict=True))
+        rows, draws = (np.array(part).swapaxes(0, 1) for part in zip(*(m.take(steps) for m in active), strict=True))
         for batch in zip(*data.batch(active, rows, draws), strict=True):
             objective.backpropagate(stack, Batch(*batch))
             stack.step()
@@ -170,13 +197,7 @@ def _held_out_losses(stack: Stack, data: _Rows, active: Sequence[_Member], place
     if not places:
         return {}
     members = [active[place] for place in places]
-    rows = np.full((len(members), max(len(member.task.held_out) for member in members)), _FILLER)
-    draws = np.zeros(rows.shape, np.float32)
-    for member, its_rows, its_draws in zip(members, rows, draws, strict=True):
-        count = len(member.task.held_out)
-        # Evenly spread and the same in every epoch, so that losses compare.
-        its_rows[:count], its_draws[:count] = member.task.held_out, (np.arange(count) + 0.5) / count
     if len(places) < len(active):
         stack = Stack([parameter[places] for parameter in stack.parameters])
-    losses = members[0].task.objective.loss(stack, data.batch(members, rows, draws))
+    losses = members[0].task.objective.loss(stack, data.held_out(members))
     return dict(zip(places, losses.tolist(), strict=True))

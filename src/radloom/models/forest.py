@@ -1,7 +1,12 @@
-"""A random forest."""
+"""A random forest, and the extra trees of `auto`."""
+
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
-from sklearn.ensemble import BaseEnsemble, RandomForestClassifier
+from sklearn import config_context
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.tree import ExtraTreeRegressor
 
 from radloom.inference.preparation import Imputation, Scaling
 from radloom.inference.trees import Trees
@@ -28,11 +33,21 @@ class ForestClassifier(Classifier):
 
     def _fit(self, data: Dataset) -> None:
         forest = RandomForestClassifier(self.trees, min_samples_leaf=self.min_leaf, random_state=self.random_state)
-        self.form_ = trees_of(forest.fit(*self._prepare(data)))
+        self.form_ = _joined([estimator.tree_ for estimator in forest.fit(*self._prepare(data)).estimators_])
 
 
-def trees_of(forest: BaseEnsemble) -> Trees:
-    trees = [estimator.tree_ for estimator in forest.estimators_]
+def extra_trees(inputs: np.ndarray, targets: np.ndarray, weights: np.ndarray, count: int, seed: int) -> Trees:
+    """Those of scikit-learn's `ExtraTreesRegressor`, which takes longer to clone and check a tree than to grow it."""
+    inputs, state, trees = inputs.astype(np.float32), np.random.RandomState(seed), []
+    grower = ExtraTreeRegressor(min_samples_leaf=2, max_features="sqrt", random_state=state)
+    with config_context(skip_parameter_validation=True):
+        for own_seed in state.randint(np.iinfo(np.int32).max, size=count):
+            state.seed(own_seed)
+            trees.append(grower.fit(inputs, targets, weights, check_input=False).tree_)
+    return _joined(trees)
+
+
+def _joined(trees: Sequence[Any]) -> Trees:
     sizes = [tree.node_count for tree in trees]
     roots = np.cumsum([0, *sizes[:-1]])
     features, thresholds, left, right, values = (

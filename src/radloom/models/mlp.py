@@ -11,11 +11,9 @@ from radloom.inference.dense import Dense
 from radloom.inference.preparation import Imputation, Scaling
 from radloom.inference.steps import Sequential, Softmax
 from radloom.models.base import Classifier, ClassWeight, Dataset, Fitting, generator, hold_out, patients_of
-from radloom.models.network import Batch, Optimiser, Solver, Task, random_layers
+from radloom.models.network import Array, Batch, Optimiser, Solver, Task, random_layers
 
 if TYPE_CHECKING:
-    from torch import Tensor
-
     from radloom.models.stack import LearningStack, Stack
 
 
@@ -23,11 +21,15 @@ if TYPE_CHECKING:
 class CrossEntropy:
     classes: int  # a softmax cannot be padded, so only networks with as many outputs share a stack
 
-    def loss(self, stack: Stack, batch: Batch) -> Tensor:
-        return -(stack.forward(batch.inputs).log_softmax(-1) * batch.targets * batch.weights).sum((1, 2))
+    def loss(self, stack: Stack, batch: Batch) -> Array:
+        return -(_log_probabilities(stack, batch) * batch.targets * batch.weights).sum((1, 2))
 
     def backpropagate(self, stack: LearningStack, batch: Batch) -> None:
-        stack.backward(stack.forward(batch.inputs).softmax(-1).sub_(batch.targets).mul_(batch.weights))
+        stack.backward((stack.xp.exp(_log_probabilities(stack, batch)) - batch.targets) * batch.weights)
+
+
+def _log_probabilities(stack: Stack, batch: Batch) -> Array:
+    return stack.log_softmax(stack.forward(batch.inputs))
 
 
 class MLPClassifier(Classifier):

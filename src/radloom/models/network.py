@@ -5,33 +5,32 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
-from typing import TYPE_CHECKING, Literal, NamedTuple, Protocol
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol, TypeAlias
 
 import numpy as np
 
 from radloom.inference.dense import Layer
 
 if TYPE_CHECKING:
-    from torch import Tensor
-
     from radloom.models.stack import LearningStack, Stack
 
+Array: TypeAlias = Any  # NumPy's or torch's; see arrays.py
 Solver = Literal["adam", "sgd"]
 
 
 class Batch(NamedTuple):
-    """Each tensor is [member, row, column]. Rows that only fill up a batch have weight 0."""
+    """Each array is [member, row, column]. Rows that only fill up a batch have weight 0."""
 
-    inputs: Tensor
-    targets: Tensor
-    weights: Tensor  # of each row or cell in the member's loss
-    draws: Tensor  # one uniform random number per row, from the member's own generator
+    inputs: Array
+    targets: Array
+    weights: Array  # of each row or cell in the member's loss
+    draws: Array  # one uniform random number per row, from the member's own generator
 
 
 class Objective(Protocol):
     """What a stack minimises. Networks share a stack only if their objectives are equal."""
 
-    def loss(self, stack: Stack, batch: Batch) -> Tensor:
+    def loss(self, stack: Stack, batch: Batch) -> Array:
         """One value per member."""
 
     def backpropagate(self, stack: LearningStack, batch: Batch) -> None:

@@ -4,86 +4,130 @@ That gives the loss and gradients of feeding every pair through both branches, a
 """
 
 from dataclasses import dataclass
-from functools import cache
-from typing import Any, Literal
+from typing import Literal, NamedTuple
 
 import torch
 from torch import Tensor
-from torch.nn.functional import binary_cross_entropy_with_logits, embedding_bag
 
-from radloom.models.network import Batch
+from radloom.models.arrays import from_torch, library, times_transposed, to_torch
+from radloom.models.network import Array, Batch
+from radloom.models.pairing import mined, of_pairs, over_pairs, over_rows, pair_labels
 from radloom.models.stack import LearningStack, Stack
 
 PairLoss = Literal["cross_entropy", "contrastive", "triplet"]
 MARGIN = 1.0
 
 
+class _Pass(NamedTuple):
+    """What the way back needs of the way forward."""
+
+    code: Array
+    differences: Array
+    squares: Array
+    products: Array | None
+    paired: Array  # the output of the head's first layer
+    logits: Array
+
+
 @dataclass(frozen=True)
-class PairObjective:
+class HeadObjective:
+    """The cross-entropy of a head on [a, b, (a - b)^2], and on a * b too if `hadamard`."""
+
     branch_depth: int
     classes: int
-    kind: PairLoss
     hadamard: bool
     negative_mining: bool
 
-    def loss(self, stack: Stack, batch: Batch) -> Tensor:
-        code = stack.forward(batch.inputs, range(self.branch_depth))
-        if self.kind != "cross_entropy":
-            return self._distance_loss(code, batch)
-        paired = self._pairing_layer(code, *stack.parameters[self._pairing])
-        return self._head_loss(stack.forward(paired, self._later_layers(stack)), batch)
+    def loss(self, stack: Stack, batch: Batch) -> Array:
+        logits, (same, weights) = self._forward(stack, batch).logits, pair_labels(batch)
+        return (_cross_entropy(logits, same) * self._shares(logits, same, weights)).sum(1)
 
     def backpropagate(self, stack: LearningStack, batch: Batch) -> None:
-        """The stack does its plain layers; autograd does the pairing and the loss between them."""
-        branch, later = range(self.branch_depth), self._later_layers(stack)
-        code = stack.forward(batch.inputs, branch).requires_grad_()
-        if self.kind != "cross_entropy":
-            with torch.enable_grad():
-                (at_code,) = torch.autograd.grad(self._distance_loss(code, batch).sum(), code)
-        else:
-            layer = [parameter.detach().requires_grad_() for parameter in stack.parameters[self._pairing]]
-            with torch.enable_grad():
-                paired = self._pairing_layer(code, *layer)
-            logits = stack.forward(paired, later).requires_grad_()
-            with torch.enable_grad():
-                (at_logits,) = torch.autograd.grad(self._head_loss(logits, batch).sum(), logits)
-            at_code, *at_layer = torch.autograd.grad(paired, [code, *layer], stack.backward(at_logits, later))
-            for gradient, value in zip(stack.gradients[self._pairing], at_layer, strict=True):
-                gradient.copy_(value)
-        stack.backward(at_code, branch)
+        xp, depth, rows = stack.xp, self.branch_depth, batch.inputs.shape[1]
+        code, differences, squares, products, paired, logits = self._forward(stack, batch)
+        same, weights = pair_labels(batch)
+        at_logits = (0.5 + 0.5 * xp.tanh(logits / 2) - same) * self._shares(logits, same, weights)
+        at_paired = stack.backward(at_logits[..., None], range(depth + 1, stack.depth))
+        at_paired *= paired > 0
 
-    @property
-    def _pairing(self) -> slice:
-        """Where the stack keeps the weight and the bias of the head's first layer."""
-        return slice(2 * self.branch_depth, 2 * self.branch_depth + 2)
+        of_first, of_second, of_squares, of_products = _terms(stack.parameters[2 * depth], code)
+        to_first, to_second, to_squares, to_products = _terms(stack.gradients[2 * depth], code)
+        as_first, as_second = over_rows(at_paired, rows)
+        to_first[...], to_second[...], to_squares[...] = code.mT @ as_first, code.mT @ as_second, squares.mT @ at_paired
+        stack.gradients[2 * depth + 1][:, 0] = as_first.sum(1)
+        at_squares = times_transposed(at_paired, of_squares)
+        at_code = as_first @ of_first.mT + as_second @ of_second.mT
+        if products is not None:  # a * b = (a^2 + b^2 - (a - b)^2) / 2
+            to_products[...], at_products = products.mT @ at_paired, at_paired @ of_products.mT
+            at_squares -= at_products / 2
+            at_code += code * over_rows(at_products, rows).sum(0)
+        at_squares *= differences
+        pushed, pulled = over_rows(at_squares, rows)
+        stack.backward((at_code + 2 * (pushed - pulled)) * (code > 0), range(depth))
 
-    def _later_layers(self, stack: Stack) -> range:
-        return range(self.branch_depth + 1, stack.depth)
-
-    def _pairing_layer(self, code: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
-        """The head's first layer on [a, b, (a - b)^2]. Its terms in a and b are computed per row, not per pair."""
-        code = code.relu()
-        of_first, of_second, of_squares, *of_products = weight.split(code.shape[-1], dim=1)
-        squares = _over_pairs(code, -code).square()
-        values = squares.bmm(of_squares).add_(_over_pairs(code @ of_first + bias, code @ of_second))
+    def _forward(self, stack: Stack, batch: Batch) -> _Pass:
+        """The first layer's terms in a and in b are computed per row, not per pair."""
+        depth = self.branch_depth
+        code = stack.relu(stack.forward(batch.inputs, range(depth)))
+        of_first, of_second, of_squares, of_products = _terms(stack.parameters[2 * depth], code)
+        differences = over_pairs(code, -code)
+        squares, products = differences * differences, None
+        paired = over_pairs(code @ of_first + stack.parameters[2 * depth + 1], code @ of_second)
+        paired += squares @ of_squares
         if self.hadamard:
-            values.baddbmm_((_over_pairs(code, code).square() - squares) / 4, *of_products)
-        return values.relu_()
+            products = (over_pairs(code * code, code * code) - squares) / 2
+            paired += products @ of_products
+        logits = stack.forward(stack.relu(paired), range(depth + 1, stack.depth))[..., 0]
+        return _Pass(code, differences, squares, products, paired, logits)
 
-    def _head_loss(self, logits: Tensor, batch: Batch) -> Tensor:
-        same, weights = _pair_labels(batch)
-        return self._mean(binary_cross_entropy_with_logits(logits[..., 0], same, reduction="none"), same, weights)
+    def _shares(self, logits: Array, same: Array, weights: Array) -> Array:
+        weights = mined(weights, _cross_entropy(logits, same), same) if self.negative_mining else weights
+        return weights / weights.sum(1)[:, None]
 
-    def _distance_loss(self, code: Tensor, batch: Batch) -> Tensor:
-        if self.kind == "triplet":
-            return self._triplet_loss(code, batch)
-        same, weights = _pair_labels(batch)
-        distances = _length(_over_pairs(code, -code))
-        return self._mean(torch.where(same > 0, distances, (MARGIN - distances).relu()).square(), same, weights)
 
-    def _triplet_loss(self, code: Tensor, batch: Batch) -> Tensor:
+def _terms(weight: Array, code: Array) -> list[Array]:
+    """The parts of the head's first weight that take a, b, (a - b)^2 and, if it has one, a * b."""
+    size = code.shape[-1]
+    return [weight[:, start : start + size] for start in range(0, 4 * size, size)]
+
+
+def _cross_entropy(logits: Array, same: Array) -> Array:
+    xp, size = library(logits), abs(logits)
+    return (logits + size) / 2 - logits * same + xp.log1p(xp.exp(-size))
+
+
+@dataclass(frozen=True)
+class DistanceObjective:
+    """A contrastive or a triplet loss on the codes. There is no head, and autograd takes the loss back to the codes."""
+
+    classes: int
+    triplet: bool
+    negative_mining: bool
+
+    def loss(self, stack: Stack, batch: Batch) -> Array:
+        code = stack.forward(batch.inputs)
+        return from_torch(self._loss(to_torch(code), batch), like=code)
+
+    def backpropagate(self, stack: LearningStack, batch: Batch) -> None:
+        code = to_torch(stack.forward(batch.inputs)).requires_grad_()
+        with torch.enable_grad():
+            (at_code,) = torch.autograd.grad(self._loss(code, batch).sum(), code)
+        stack.backward(from_torch(at_code, like=batch.inputs))
+
+    def _loss(self, code: Tensor, batch: Batch) -> Tensor:
+        distances = torch.cdist(code, code, compute_mode="donot_use_mm_for_euclid_dist")  # products lose small ones
+        batch = Batch(*map(to_torch, batch))
+        losses, weights = (self._triplets if self.triplet else self._contrasts)(distances, batch)
+        return (losses * weights).flatten(1).sum(1) / weights.flatten(1).sum(1).clamp(min=1e-30)
+
+    def _contrasts(self, distances: Tensor, batch: Batch) -> tuple[Tensor, Tensor]:
+        same, weights = pair_labels(batch)
+        distances = of_pairs(distances)
+        losses = torch.where(same > 0, distances, (MARGIN - distances).relu()).square()
+        return losses, mined(weights, losses.detach(), same) if self.negative_mining else weights
+
+    def _triplets(self, distances: Tensor, batch: Batch) -> tuple[Tensor, Tensor]:
         """Every anchor and positive, against a random negative: if mining, one of the anchor's nearer half."""
-        distances = _length(code[:, :, None] - code[:, None])
         same, weights = batch.targets @ batch.targets.mT, batch.weights @ batch.weights.mT
         negative = (same == 0) & (weights > 0)
         rows = torch.arange(same.shape[1], device=same.device)
@@ -92,59 +136,4 @@ class PairObjective:
         following = (rows - rows[:, None]) % len(rows)  # rows are shuffled, so the next negative is a random one
         chosen = torch.where(negative, following, len(rows)).argmin(-1, keepdim=True)
         weights = weights * same * (rows != rows[:, None]) * negative.any(-1, keepdim=True)
-        losses = (distances - distances.gather(-1, chosen) + MARGIN).relu()
-        return (losses * weights).sum((1, 2)) / weights.sum((1, 2)).clamp(min=1e-30)
-
-    def _mean(self, losses: Tensor, same: Tensor, weights: Tensor) -> Tensor:
-        """Mining puts the weight of all dissimilar pairs on their harder half."""
-        if self.negative_mining:
-            negatives = torch.where((same == 0) & (weights > 0), losses.detach(), torch.nan)
-            hard = negatives >= negatives.nanmedian(dim=1, keepdim=True).values
-            weights = weights * torch.where(same > 0, 1, 2 * hard)
-        return (losses * weights).sum(1) / weights.sum(1)
-
-
-@cache
-def _pair_indices(rows: int, device: torch.device) -> Tensor:
-    """All M (M + 1) / 2 pairs, each in one order."""
-    return torch.triu_indices(rows, rows, device=device)
-
-
-def _over_pairs(first: Tensor, second: Tensor) -> Tensor:
-    """[member, pair, column]: the pair's first row of `first`, plus its second row of `second`."""
-    table = torch.cat([first, second], dim=1).transpose(0, 1).flatten(1)
-    return _PairSum.apply(table).unflatten(1, (len(first), -1)).transpose(0, 1)
-
-
-class _PairSum(torch.autograd.Function):
-    """Both ways are sums of picked rows, which `embedding_bag` does several times as fast as autograd's scatter."""
-
-    @staticmethod
-    def forward(context: Any, table: Tensor) -> Tensor:
-        picks, *context.pairs_by_row = _bags(len(table) // 2, table.device)
-        return embedding_bag(picks, table.contiguous(), mode="sum")
-
-    @staticmethod
-    def backward(context: Any, gradient: Tensor) -> Tensor:
-        pairs, starts = context.pairs_by_row
-        return embedding_bag(pairs, gradient.contiguous(), starts, mode="sum")
-
-
-@cache
-def _bags(rows: int, device: torch.device) -> tuple[Tensor, Tensor, Tensor]:
-    """The two table rows of each pair; the pairs of each table row, in one list; and where each row's begin."""
-    first, second = _pair_indices(rows, device)
-    picks = torch.stack([first, second + rows], dim=1)
-    counts = picks.flatten().bincount()
-    return picks, picks.flatten().argsort(stable=True) // 2, counts.cumsum(0) - counts
-
-
-def _pair_labels(batch: Batch) -> tuple[Tensor, Tensor]:
-    """Whether the two rows of each pair share a class, and the pair's weight."""
-    first, second = _pair_indices(batch.targets.shape[1], batch.targets.device)
-    same, weights = (values @ values.mT for values in (batch.targets, batch.weights))
-    return same[:, first, second], weights[:, first, second]
-
-
-def _length(differences: Tensor) -> Tensor:
-    return (differences.square().sum(-1) + 1e-12).sqrt()  # a root has no slope at 0
+        return (distances - distances.gather(-1, chosen) + MARGIN).relu(), weights

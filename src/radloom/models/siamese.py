@@ -11,7 +11,7 @@ from radloom.inference.dense import forward
 from radloom.inference.preparation import Imputation, Scaling
 from radloom.inference.similarity import Similarity, Twin
 from radloom.models.base import Classifier, ClassWeight, Dataset, Fitting, generator, hold_out, patients_of
-from radloom.models.network import Optimiser, Task, random_layers
+from radloom.models.network import Objective, Optimiser, Task, random_layers
 from radloom.models.selection import f_test
 
 if TYPE_CHECKING:
@@ -117,18 +117,20 @@ class SiameseClassifier(Classifier):
         patients: np.ndarray,
         rng: np.random.Generator,
     ) -> Task:
-        from radloom.models.pairs import PairObjective
+        from radloom.models.pairs import DistanceObjective, HeadObjective
 
         classes, width = len(self.classes_), inputs.shape[1]
         layers = random_layers([width, *BRANCH], rng)
+        objective: Objective = DistanceObjective(classes, self.loss == "triplet", self.negative_mining)
         if self.loss == "cross_entropy":
+            objective = HeadObjective(len(BRANCH), classes, self.hadamard, self.negative_mining)
             layers += random_layers([BRANCH[-1] * (4 if self.hadamard else 3), *HEAD], rng)
         held_out = hold_out(patients, labels, self.validation_fraction, rng)
         rows = len(inputs) - len(held_out)
         blocks = -(-rows // self.batch_size)
         return Task(
             layers=layers,
-            objective=PairObjective(len(BRANCH), classes, self.loss, self.hadamard, self.negative_mining),
+            objective=objective,
             # Even blocks: a short last one would be all noise.
             optimiser=Optimiser("adam", self.learning_rate, self.weight_decay, -(-rows // blocks)),
             inputs=inputs,

@@ -5,24 +5,25 @@ A narrower member is padded with zeros, which get no gradient and so stay zero.
 """
 
 from collections.abc import Sequence
+from math import prod
 from typing import Self
 
 import numpy as np
 import torch
-from torch import Tensor
-from torch.optim.adam import adam
-from torch.optim.sgd import sgd
 
 from radloom.inference.dense import Layer
-from radloom.models.network import Optimiser
+from radloom.models.arrays import from_torch, library, on_device, times_transposed, to_numpy, to_torch
+from radloom.models.network import Array, Optimiser
 
 
 class Stack:
-    def __init__(self, parameters: list[Tensor]):
+    def __init__(self, parameters: list[Array]):
         """`parameters` alternate between weights [member, inputs, outputs] and biases [member, 1, outputs]."""
         self.parameters = parameters
         self.depth = len(parameters) // 2
-        self._layer_inputs: dict[int, Tensor] = {}
+        self.xp = library(parameters[0])
+        self._layer_inputs: dict[int, Array] = {}
+        self._constants: dict[tuple[int, ...], Array] = {}
 
     @classmethod
     def of(cls, networks: Sequence[Sequence[Layer]], device: torch.device) -> Self:
@@ -32,76 +33,92 @@ class Stack:
         return cls([padded_stack(first, device, inputs), *(padded_stack(arrays, device) for arrays in others)])
 
     def member(self, index: int, like: Sequence[Layer]) -> list[Layer]:
-        arrays = [parameter[index].cpu().numpy() for parameter in self.parameters]
+        arrays = [to_numpy(parameter[index]) for parameter in self.parameters]
         return [
             Layer(weight[: len(layer.weight), : len(layer.bias)].copy(), bias[0, : len(layer.bias)].copy())
             for layer, weight, bias in zip(like, arrays[::2], arrays[1::2], strict=True)
         ]
 
-    def forward(self, values: Tensor, layers: range | None = None) -> Tensor:
+    def forward(self, values: Array, layers: range | None = None) -> Array:
         """ReLU between these layers (by default all), none after the last."""
         layers = layers or range(self.depth)
         for number in layers:
-            self._layer_inputs[number] = values = values if number == layers[0] else values.relu_()
-            values = torch.baddbmm(self.parameters[2 * number + 1], values, self.parameters[2 * number])
+            self._layer_inputs[number] = values if number == layers[0] else self.relu(values)
+            values = values @ self.parameters[2 * number]
+            values += self.parameters[2 * number + 1]
         return values
+
+    def relu(self, values: Array) -> Array:
+        """In place. NumPy's maximum is several times as fast against an array as against a number."""
+        return self.xp.maximum(values, self._filled(0, 1, *values.shape[1:]), out=values)
+
+    def log_softmax(self, values: Array) -> Array:
+        return from_torch(to_torch(values).log_softmax(-1), like=values)
+
+    def _filled(self, value: int, *shape: int) -> Array:
+        key = value, *shape
+        if key not in self._constants:
+            self._constants[key] = self.xp.full(shape, value, dtype=self.xp.float32, device=self.parameters[0].device)
+        return self._constants[key]
 
 
 class LearningStack(Stack):
-    def __init__(self, parameters: list[Tensor], optimiser: Optimiser):
+    def __init__(self, parameters: list[Array], optimiser: Optimiser):
         super().__init__(parameters)
         self.optimiser = optimiser
-        self._steps = parameters[0].new_zeros(())
-        zeros = [torch.zeros_like(parameter) for parameter in parameters]
-        self._lay_out([parameters, zeros, zeros, zeros])
+        self._steps = to_torch(parameters[0]).new_zeros(())
+        self._lay_out(parameters)
 
-    def backward(self, gradient: Tensor, layers: range | None = None) -> Tensor:
+    def backward(self, gradient: Array, layers: range | None = None) -> Array:
         """From the gradient at the output of the last `forward` through `layers` to the one at their input.
 
         The network's own input needs no gradient, so what comes back from layer 0 is not one.
         """
-        layers = layers or range(self.depth)
+        layers, matmul = layers or range(self.depth), self.xp.matmul
+        ones = self._filled(1, 1, 1, gradient.shape[1])  # a product sums rows faster than `sum` does
         for number in reversed(layers):
             values = self._layer_inputs[number]
-            torch.bmm(values.mT, gradient, out=self.gradients[2 * number])
-            torch.sum(gradient, dim=1, keepdim=True, out=self.gradients[2 * number + 1])
+            matmul(values.mT, gradient, out=self.gradients[2 * number])
+            matmul(ones, gradient, out=self.gradients[2 * number + 1])
             if number > 0:
-                gradient = torch.bmm(gradient, self.parameters[2 * number].mT)
+                gradient = times_transposed(gradient, self.parameters[2 * number])
             if number > layers[0]:
-                gradient *= values.sign()  # the slope of ReLU
+                gradient *= values > 0  # the slope of ReLU
         return gradient
 
     def step(self) -> None:
+        """The kernels of torch.optim, called directly: on a small network its checks take as long as they do."""
         solver, rate, decay, _ = self.optimiser
         parameters, gradients, momenta, squares = self._flat
         if solver == "adam":
-            adam(
-                [parameters], [gradients], [momenta], [squares], [], [self._steps], fused=True,
+            torch._fused_adam_(
+                [parameters], [gradients], [momenta], [squares], [], [self._steps.add_(1)],
                 lr=rate, weight_decay=decay, beta1=0.9, beta2=0.999, eps=1e-8, amsgrad=False, maximize=False,
             )  # fmt: skip
         else:
-            sgd(
-                [parameters], [gradients], [momenta], fused=True,
+            torch._fused_sgd_(
+                [parameters], [gradients], [momenta], is_first_step=False,
                 lr=rate, weight_decay=decay, momentum=0.9, dampening=0, nesterov=False, maximize=False,
             )  # fmt: skip
 
     def keep(self, members: list[int]) -> None:
-        self._lay_out([[tensor[members] for tensor in tensors] for tensors in self._views])
+        self._lay_out(*([array[members] for array in arrays] for arrays in self._views))
 
-    def _lay_out(self, state: list[list[Tensor]]) -> None:
+    def _lay_out(self, *state: list[Array]) -> None:
         """Parameters, gradients, momenta and squares, each as views of one flat tensor that the optimiser sweeps.
 
         Every view fills whole SIMD vectors, so that no weight lands in a scalar tail, which rounds differently.
         """
-        sizes = [_rounded_up(tensor.numel()) for tensor in state[0]]
-        self._flat = [state[0][0].new_zeros(sum(sizes)) for _ in state]
+        shapes = [array.shape for array in state[0]]
+        *starts, size = np.cumsum([0, *(_rounded_up(prod(shape)) for shape in shapes)]).tolist()
+        self._flat = self._steps.new_zeros(4, size).unbind()
         self._views = [
-            [
-                part[: tensor.numel()].view_as(tensor).copy_(tensor)
-                for part, tensor in zip(flat.split(sizes), tensors, strict=True)
-            ]
-            for flat, tensors in zip(self._flat, state, strict=True)
+            [flat[start : start + prod(shape)].reshape(shape) for start, shape in zip(starts, shapes, strict=True)]
+            for flat in (from_torch(tensor, like=state[0][0]) for tensor in self._flat)
         ]
+        for views, arrays in zip(self._views, state, strict=False):  # what is not given starts at zero
+            for view, array in zip(views, arrays, strict=True):
+                view[...] = array
         self.parameters, self.gradients = self._views[:2]
 
 
@@ -114,10 +131,10 @@ def input_width(layers: Sequence[Layer]) -> int:
     return _rounded_up(len(layers[0].weight))
 
 
-def padded_stack(arrays: Sequence[np.ndarray], device: torch.device, rows: int = 0, columns: int = 0) -> Tensor:
-    """Matrices of different sizes as one float32 tensor of at least these `rows` and `columns`, filled with zeros."""
-    rows, columns = np.max([(rows, columns), *(array.shape for array in arrays)], axis=0)
+def padded_stack(arrays: Sequence[np.ndarray], device: torch.device, rows: int = 0, columns: int = 0) -> Array:
+    """Matrices of different sizes as one float32 array of at least these `rows` and `columns`, filled with zeros."""
+    rows, columns = map(max, zip((rows, columns), *(array.shape for array in arrays), strict=True))
     stacked = np.zeros((len(arrays), rows, columns), np.float32)
     for place, array in zip(stacked, arrays, strict=True):
         place[: len(array), : array.shape[1]] = array
-    return torch.from_numpy(stacked).to(device)
+    return on_device(stacked, device)

@@ -7,9 +7,9 @@ from itertools import product
 from typing import Any, Literal
 
 import numpy as np
-from scipy.stats import rankdata
 
 from radloom.models.base import Dataset, Steps, deal_folds, patients_of, together
+from radloom.ranks import rarest_classes
 
 Trial = dict[str, Any]  # its options, `inner_auc` and `state`
 Score = Callable[[dict[str, Any], int], Steps[float]]  # of some options, on one inner fold
@@ -85,18 +85,8 @@ def inner_folds(data: Dataset, count: int, rng: np.random.Generator) -> list[tup
     """(training rows, validation rows), stratified and by patient. A fold whose training lacks a class is dropped."""
     _, labels, counts = np.unique(np.asarray(data.y), return_inverse=True, return_counts=True)
     _, patient_of_row = np.unique(patients_of(data, len(labels)), return_inverse=True)
-    rarity = np.full(patient_of_row.max() + 1, np.inf)
-    np.minimum.at(rarity, patient_of_row, rankdata(counts, "ordinal")[labels])
-    fold_of_row = deal_folds(rarity, count, rng)[patient_of_row]
+    fold_of_row = deal_folds(rarest_classes(labels, patient_of_row, counts), count, rng)[patient_of_row]
     folds = [(np.flatnonzero(fold_of_row != fold), np.flatnonzero(fold_of_row == fold)) for fold in range(count)]
     return [
         (fit, check) for fit, check in folds if len(set(labels[fit])) == len(counts) and len(set(labels[check])) > 1
     ]
-
-
-def class_aucs(y: np.ndarray, probabilities: np.ndarray, classes: np.ndarray) -> np.ndarray:
-    """Each class against the rest, by ranks; NaN for a class that `y` lacks."""
-    truth = y[:, None] == classes
-    positives = truth.sum(axis=0)
-    wins = (rankdata(probabilities, axis=0) * truth).sum(axis=0) - positives * (positives + 1) / 2
-    return wins / np.where(positives > 0, positives * (len(y) - positives), np.nan)

@@ -12,7 +12,8 @@ from radloom.models.base import Classifier, Dataset, Fitting, fitting, generator
 from radloom.models.chain import ChainClassifier
 from radloom.models.logistic import LogisticClassifier
 from radloom.models.mlp import MLPClassifier
-from radloom.models.tuning import class_aucs, inner_folds
+from radloom.models.tuning import inner_folds
+from radloom.ranks import class_aucs
 
 
 class TwoStageClassifier(Classifier):
@@ -90,7 +91,7 @@ class TwoStageClassifier(Classifier):
             scout = LogisticClassifier()
             scout._fit(data.rows(fit))
             X, y, *_ = data.rows(check)
-            aucs.append(class_aucs(np.asarray(y), scout.predict_proba(X), self.classes_))
+            aucs.append(class_aucs(np.asarray(y)[:, None] == self.classes_, scout.predict_proba(X)))
         return self.classes_.tolist()[np.nanmean(aucs, axis=0).argmax()]
 
 

@@ -32,7 +32,7 @@ from radloom.stages.shards import Shard
 from radloom.stages.study import FINAL, Split, Study
 from radloom.stamp import code_stamp, digest, file_digest
 
-_CODE = ("models", "inference", "stages/fitting", "stages/study.py", "stages/train.py")
+_CODE = ("models", "inference", "ranks.py", "stages/fitting", "stages/study.py", "stages/train.py")
 _LIBRARIES = ("numpy", "optuna", "scikit-learn", "torch")
 _SLOW_IN_PYTHON = ("auto", "forest", "siamese")
 
