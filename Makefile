@@ -3,7 +3,7 @@ BIN := .venv/bin
 TOOLS := .venv/tools
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
-.PHONY: run mlflow test integration lint bench pipeline install install-dev
+.PHONY: run mlflow test integration lint bench gpu pipeline install install-dev
 
 run: install
 	@test -e .git || $(BIN)/dvc config --local core.no_scm true
@@ -29,12 +29,19 @@ lint: install-dev
 
 bench: install-dev
 	$(BIN)/python benchmarks/extraction.py
+	$(BIN)/python benchmarks/protocols.py
 	$(BIN)/python benchmarks/training.py
 	$(BIN)/python benchmarks/latent_sweep.py
 	$(BIN)/python benchmarks/siamese.py speed
 	$(BIN)/python benchmarks/siamese.py recipes
 	$(BIN)/python benchmarks/auto.py
 	$(BIN)/python benchmarks/intervals.py
+
+# Without a CUDA device the tests would skip, and seem to pass.
+gpu: install-dev
+	@$(BIN)/python -c "import sys, torch; torch.cuda.is_available() or sys.exit('make gpu: torch finds no CUDA device.')"
+	$(BIN)/pytest -m gpu tests/models
+	$(BIN)/python benchmarks/training.py cuda
 
 pipeline: install-dev
 	$(BIN)/python -m pipelines.study pipelines/study.yaml

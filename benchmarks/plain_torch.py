@@ -1,5 +1,6 @@
-"""The papers' networks as one would write them in PyTorch: the peers of the Siamese and latent benchmarks."""
+"""The papers' networks as one would write them in PyTorch: the peers of the training benchmarks."""
 
+from copy import deepcopy
 from itertools import pairwise
 
 import numpy as np
@@ -8,8 +9,92 @@ from torch import nn
 
 
 def dense(*widths):
-    layers = [layer for pair in pairwise(widths) for layer in (nn.Linear(*pair), nn.ReLU())]
-    return nn.Sequential(*layers[:-1])
+    """With Glorot's start, as radloom's networks have."""
+    layers = [nn.Linear(*pair) for pair in pairwise(widths)]
+    for layer in layers:
+        nn.init.xavier_uniform_(layer.weight)
+        nn.init.zeros_(layer.bias)
+    return nn.Sequential(*[part for layer in layers for part in (layer, nn.ReLU(inplace=True))][:-1])
+
+
+def train(network, optimiser, losses, epochs, validation_loss=None, patience=np.inf):
+    """`losses()` gives the losses of an epoch's batches. With a `validation_loss`, the best epoch is kept."""
+    best, best_epoch, best_state = np.inf, 0, None
+    for epoch in range(epochs):
+        for loss in losses():
+            optimiser.zero_grad()
+            loss.backward()
+            optimiser.step()
+        if validation_loss:
+            with torch.no_grad():
+                loss = validation_loss().item()
+            if loss < best:
+                best, best_epoch, best_state = loss, epoch, deepcopy(network.state_dict())
+            if epoch - best_epoch >= patience:
+                break
+    if best_state:
+        network.load_state_dict(best_state)
+    return network
+
+
+def fit_mlp(
+    X,
+    y,
+    width=150,
+    depth=4,
+    batch_size=16,
+    learning_rate=1e-3,
+    solver="adam",
+    weight_decay=0.02,
+    epochs=40,
+    device="cpu",
+):
+    """Gives the function from rows to probabilities."""
+    X, y = torch.tensor(X, device=device), torch.tensor(y, device=device)
+    network = dense(X.shape[1], *[width] * depth, int(y.max()) + 1).to(device)
+    options = {"lr": learning_rate, "weight_decay": weight_decay, "fused": True}
+    if solver == "adam":
+        optimiser = torch.optim.Adam(network.parameters(), **options)
+    else:
+        optimiser = torch.optim.SGD(network.parameters(), momentum=0.9, **options)
+
+    def losses():
+        for rows in torch.randperm(len(y), device=device).split(batch_size):
+            yield nn.functional.cross_entropy(network(X[rows]), y[rows])
+
+    train(network, optimiser, losses, epochs)
+    return lambda X: network(torch.tensor(X, device=device)).softmax(1).numpy(force=True)
+
+
+def fit_autoencoder(training, validation, size, epochs=250, patience=10):
+    """d, d/2, size, d/2, d, with Adam and early stopping."""
+    training, validation, width = torch.tensor(training), torch.tensor(validation), training.shape[1]
+    hidden = max(width // 2, size)
+    network = nn.Sequential(dense(width, hidden, size), dense(size, hidden, width))
+    optimiser = torch.optim.Adam(network.parameters(), 1e-3, fused=True)
+
+    def error(rows):
+        return nn.functional.mse_loss(network(rows), rows)
+
+    def losses():
+        return map(error, training[torch.randperm(len(training))].split(32))
+
+    return train(network, optimiser, losses, epochs, lambda: error(validation), patience)
+
+
+def all_pairs(rows):
+    return rows[torch.triu_indices(len(rows), len(rows))]
+
+
+def shuffled_pairs(rows, size):
+    """An epoch as batches of `size` pairs."""
+    pairs = all_pairs(rows)
+    return pairs[:, torch.randperm(pairs.shape[1])].split(size, dim=1)
+
+
+def pairs_in_blocks(rows, size):
+    """An epoch as radloom takes it: each batch is all pairs within a block of at most `size` rows."""
+    return map(all_pairs, rows[torch.randperm(len(rows))].tensor_split(-(-len(rows) // size)))
 
 
 class PerPairSiamese(nn.Module):
@@ -23,19 +108,22 @@ class PerPairSiamese(nn.Module):
         a, b = self.branch(first).relu(), self.branch(second).relu()
         return self.head(torch.cat([a, b, (a - b) ** 2], dim=1))[:, 0]
 
-    def fit(self, X, y, epochs, learning_rate, weight_decay):
-        order = torch.randperm(len(y))
-        self.X, self.y = torch.tensor(X)[order], torch.tensor(y)[order]
-        pairs = torch.triu_indices(len(y), len(y)).T
+    def fit(self, X, y, batches, epochs, learning_rate, weight_decay, held_out=(), balanced=False):
+        """`batches(rows)` gives the pairs of an epoch."""
+        self.X, self.y = X, y = torch.tensor(X), torch.tensor(y)
+        weights = 1 / y.bincount()[y] if balanced else torch.ones(len(y))
+        rows = torch.tensor(np.delete(np.arange(len(y)), list(held_out)))
+        rows = rows[torch.randperm(len(rows))]
+
+        def loss(pairs):
+            i, j = pairs
+            shares, same = weights[i] * weights[j], (y[i] == y[j]).float()
+            logits = self(X[i], X[j])
+            return nn.functional.binary_cross_entropy_with_logits(logits, same, shares / shares.mean())
+
         optimiser = torch.optim.Adam(self.parameters(), learning_rate, weight_decay=weight_decay, fused=True)
-        for _ in range(epochs):
-            for batch in pairs[torch.randperm(len(pairs))].split(128):
-                i, j = batch.T
-                optimiser.zero_grad()
-                same = (self.y[i] == self.y[j]).float()
-                nn.functional.binary_cross_entropy_with_logits(self(self.X[i], self.X[j]), same).backward()
-                optimiser.step()
-        return self
+        validation = (lambda: loss(all_pairs(torch.tensor(held_out)))) if len(held_out) else None
+        return train(self, optimiser, lambda: map(loss, batches(rows)), epochs, validation)
 
     @torch.no_grad()
     def predict_proba(self, X):
@@ -43,26 +131,5 @@ class PerPairSiamese(nn.Module):
         for row in torch.tensor(X):
             copies = row.expand_as(self.X)
             similarity = self(copies, self.X).sigmoid() + self(self.X, copies).sigmoid()
-            means.append([similarity[self.y == label].mean().item() + 1e-12 for label in (0, 1)])
+            means.append([similarity[self.y == label].mean().item() + 1e-12 for label in self.y.unique()])
         return np.array(means) / np.sum(means, axis=1, keepdims=True)
-
-
-def fit_autoencoder(training, validation, size, epochs=250, patience=10):
-    """d, d/2, size, d/2, d, with Adam and early stopping."""
-    training, validation, width = torch.tensor(training), torch.tensor(validation), training.shape[1]
-    network = nn.Sequential(dense(width, width // 2, size), dense(size, width // 2, width))
-    optimiser = torch.optim.Adam(network.parameters(), 1e-3, fused=True)
-    best, best_epoch, best_state = np.inf, 0, None
-    for epoch in range(epochs):
-        for batch in training[torch.randperm(len(training))].split(32):
-            optimiser.zero_grad()
-            nn.functional.mse_loss(network(batch), batch).backward()
-            optimiser.step()
-        with torch.no_grad():
-            loss = nn.functional.mse_loss(network(validation), validation).item()
-        if loss < best:
-            best, best_epoch, best_state = loss, epoch, {k: v.clone() for k, v in network.state_dict().items()}
-        if epoch - best_epoch >= patience:
-            break
-    network.load_state_dict(best_state)
-    return network

@@ -7,13 +7,14 @@
 import sys
 import time
 from collections import defaultdict
+from functools import partial
 
 from common import print_table
 
 # isort: split
 import numpy as np
 import torch
-from plain_torch import PerPairSiamese
+from plain_torch import PerPairSiamese, shuffled_pairs
 from radmlbench import folds, paired, tables
 from sklearn.metrics import roc_auc_score
 
@@ -69,7 +70,8 @@ def speed():
 
     # Both see all pairs in each epoch.
     once = SiameseClassifier(**PAPER_RECIPE | SHORT_TRAINING | {"validation_fraction": 0, "scaling": "none"})
-    fits = [lambda X, y: PerPairSiamese(X.shape[1]).fit(X, y, **SHORT_TRAINING), once.fit]
+    batches = partial(shuffled_pairs, size=128)
+    fits = [lambda X, y: PerPairSiamese(X.shape[1]).fit(X, y, batches, **SHORT_TRAINING), once.fit]
     torch.manual_seed(0)
     torch.set_flush_denormal(True)
     for fit in fits:  # warm-up

@@ -34,7 +34,7 @@ def test_the_biggs_example_gives_its_tables_and_figures(radloom):
     assert all(
         text in report for text in ("Cases without", "50.0%", "stage 2: learning_rate", "Micro average", "not B")
     )
-    assert len(pd.read_csv("results/models/autoencoder_mlp/trials.csv")) == 6 * 4
+    assert len(pd.read_csv("results/models/autoencoder_mlp/trials.csv")) == (6 + 1) * 4  # the final model tunes too
 
 
 def test_the_mahajan_example_gives_its_table_and_figures(radloom):

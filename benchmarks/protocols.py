@@ -1,0 +1,154 @@
+"""The papers' whole protocols, from a feature table to test predictions, on one core.
+
+radloom runs every fold of a file in examples/ through its stages. The peer, plain_protocols.py, runs the first few of
+the same folds, and its time is scaled to all of them. AUCs are compared on the folds that both ran.
+"""
+
+import argparse
+import time
+import warnings
+from collections import Counter, defaultdict
+from fnmatch import fnmatch
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from common import data_folder, print_table
+
+# isort: split
+import numpy as np
+import optuna
+import pandas as pd
+import plain_protocols
+import torch
+
+from radloom.params import load_params
+from radloom.ranks import class_aucs
+from radloom.stages.files import Results
+from radloom.stages.run import Stages
+from radloom.stages.study import Study
+
+EXAMPLES = Path(__file__).parents[1] / "examples"
+
+# The file, the peer, and the parts of the table: each a title, and patterns for its steps.
+BIGGS = (
+    "biggs2023.yaml",
+    plain_protocols.biggs,
+    {
+        "preparation and the latent sweep": ["preprocess", "search"],
+        "the paper's fixed models": ["paper_*"],
+        "the tuned `autoencoder_mlp`": ["autoencoder_mlp"],
+        "the tuned `two_stage`": ["two_stage"],
+        "the other models": ["latent_by_threshold", "auto", "pca_svm", "filtered_forest"],
+    },
+)
+MAHAJAN = (
+    "mahajan2020.yaml",
+    plain_protocols.mahajan,
+    {
+        "preparation, SVM and discriminant analysis": ["preprocess", "svm_*", "lda_*"],
+        "the paper's Siamese networks": ["paper_*"],
+        "the other models": ["siamese", "auto", "volume_only"],
+    },
+)
+# The protocol, the cohort, the folds that the peer runs by default, and further settings.
+STUDIES = {
+    "biggs": (BIGGS, "cardiac", 1, ["data.regions={rv: 1, myocardium: 2, lv: 3}"]),
+    "mahajan": (MAHAJAN, "sarcoma", 3, ["data.positive=lung_mets", "extract.preset={t1: mri, pet: pet}"]),
+    # As many patients as the paper has. The cost of pairs grows with their square.
+    "mahajan99": (MAHAJAN, "cardiac", 1, ["data.regions={myocardium: 2}", "cv.repeats=2"]),
+}
+
+
+def with_radloom(params, results):
+    """The seconds of each step. Extraction is not timed."""
+    stages = Stages(params, results, jobs=1)
+    stages.extract()
+    steps = {"preprocess": stages.preprocess} | ({"search": stages.search} if stages.needs_search else {})
+    steps |= {name: Stages(params, results, jobs=1, asked=[name]).train for name in params.models}
+    seconds = {}
+    for name, step in steps.items():
+        start = time.perf_counter()
+        step()
+        seconds[name] = time.perf_counter() - start
+    return seconds
+
+
+def with_peer(protocol, study, y, splits):
+    """The seconds of each step, scaled to all folds, and each model's probabilities."""
+    seconds, probabilities = Counter(), defaultdict(list)
+    columns, blocks = study.record["columns"], list(study.blocks.values())
+    for split in splits:
+        torch.manual_seed(split.seed)
+        np.random.seed(split.seed)  # noqa: NPY002 (scikit-learn draws from it)
+        start = time.perf_counter()
+        for name, found in protocol(study.X, y, split.train, split.test, columns, blocks):
+            seconds[name] += (time.perf_counter() - start) * len(study.splits) / len(splits)
+            if found is not None:
+                probabilities[name].append(found)
+            start = time.perf_counter()
+    return seconds, {name: np.vstack(parts) for name, parts in probabilities.items()}
+
+
+def predictions(results, name, study, rows):
+    table = pd.read_parquet(results.model_predictions(name)).query("repeat == 0").set_index("id")
+    return table.loc[study.cases["id"].iloc[rows], [f"p_{label}" for label in study.record["classes"]]].to_numpy()
+
+
+def auc_cells(y, theirs, ours):
+    """Each side's mean AUC over its models, and the difference with a paired bootstrap of the patients."""
+    rng, truth = np.random.default_rng(0), np.eye(ours[0].shape[1])[y]
+
+    def aucs(rows):
+        return [
+            np.nanmean(class_aucs(np.tile(truth, len(side))[rows], np.hstack(side)[rows])) for side in (theirs, ours)
+        ]
+
+    classes = [np.flatnonzero(y == label) for label in np.unique(y)]
+    samples = [aucs(np.concatenate([rng.choice(own, len(own)) for own in classes])) for _ in range(2000)]
+    (their_auc, our_auc), (low, high) = aucs(slice(None)), np.quantile(np.diff(samples), [0.025, 0.975])
+    return f"{their_auc:.3f}", f"{our_auc:.3f}", f"{our_auc - their_auc:+.3f} ({low:+.3f} to {high:+.3f})"
+
+
+def compare(name, folder, peer_folds=None):
+    (file, protocol, parts), cohort, default_folds, settings = STUDIES[name]
+    manifest = data_folder() / "cohorts" / cohort / "manifest.csv"
+    params = load_params(
+        EXAMPLES / file, [f"data.manifest={manifest}", "data.id=case", "data.target=diagnosis", "device=cpu", *settings]
+    )
+    results = Results(Path(folder))
+    our_seconds = with_radloom(params, results)
+
+    study = Study.load(results)
+    y = pd.Index(study.record["classes"]).get_indexer(study.cases["target"])
+    splits = study.splits[: min(peer_folds or default_folds, params.cv.folds)]
+    rows = np.concatenate([split.test for split in splits])
+    torch.set_flush_denormal(True)
+    with warnings.catch_warnings(action="ignore"):
+        their_seconds, theirs = with_peer(protocol, study, y, splits)
+    torch.set_flush_denormal(False)
+    assert set(theirs) == set(params.models), f"The peer and {file} have different models."
+
+    table = []
+    for title, patterns in (parts | {"**all**": ["*"]}).items():
+        steps = [step for step in our_seconds if any(fnmatch(step, pattern) for pattern in patterns)]
+        peer, own = (sum(seconds[step] for step in steps) for seconds in (their_seconds, our_seconds))
+        pairs = [(theirs[step], predictions(results, step, study, rows)) for step in steps if step in theirs]
+        aucs = auc_cells(y[rows], *zip(*pairs, strict=True)) if pairs else ["", "", ""]
+        table.append([title, f"{peer:,.0f}", f"{own:,.1f}", f"{peer / own:.1f}x", *aucs])
+    print(f"\n{name}: {study.X.shape}; the peer ran {len(splits)} of {len(study.splits)} folds, {len(rows)} patients.")
+    print_table(["part", "plain, s", "radloom, s", "ratio", "plain, AUC", "radloom, AUC", "difference (95%)"], table)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("study", nargs="?", choices=STUDIES, help="by default, biggs and then mahajan")
+    parser.add_argument("--peer-folds", type=int, help="at most those of one repeat")
+    parser.add_argument("--keep", type=Path, help="a new folder in which to keep radloom's results")
+    arguments = parser.parse_args()
+    optuna.logging.set_verbosity(optuna.logging.WARNING)
+    torch.optim.Adam([torch.zeros(1)])  # its first call imports much, which is no part of a fold
+    with TemporaryDirectory() as scratch:
+        for name in [arguments.study] if arguments.study else ["biggs", "mahajan"]:
+            folder = Path(arguments.keep or scratch, name)
+            folder.mkdir(parents=True)  # results that were there already would not be timed
+            compare(name, folder, arguments.peer_folds)
