@@ -13,6 +13,7 @@ from torch import Tensor
 from radloom.models.network import Array
 
 _IN_NUMPY = {"cpu"}
+_TINY_PRODUCT = 1200  # cells
 
 
 def library(array: Array) -> ModuleType:
@@ -37,8 +38,8 @@ def from_torch(tensor: Tensor, like: Array) -> Array:
 
 
 def times_transposed(left: Array, right: Array) -> Array:
-    """`left @ right.mT`. OpenBLAS's fast kernels for small matrices skip that case, so the smaller one is turned."""
-    if not isinstance(left, np.ndarray) or left.shape[1] <= 8:
+    """`left @ right.mT`. OpenBLAS's fast kernels take that case only if it is tiny, so the smaller one is turned."""
+    if not isinstance(left, np.ndarray) or left.shape[1] * right.shape[1] <= _TINY_PRODUCT:
         return left @ right.mT
     if right.size <= left.size:
         return left @ right.mT.copy()

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 from sklearn import config_context
-from sklearn.ensemble import RandomForestClassifier
-from sklearn.tree import ExtraTreeRegressor
+from sklearn.tree import BaseDecisionTree, DecisionTreeClassifier, ExtraTreeRegressor
+from sklearn.utils import check_random_state
 
 from radloom.inference.preparation import Imputation, Scaling
 from radloom.inference.trees import Trees
@@ -32,18 +32,36 @@ class ForestClassifier(Classifier):
         self.random_state = random_state
 
     def _fit(self, data: Dataset) -> None:
-        forest = RandomForestClassifier(self.trees, min_samples_leaf=self.min_leaf, random_state=self.random_state)
-        self.form_ = _joined([estimator.tree_ for estimator in forest.fit(*self._prepare(data)).estimators_])
+        grower = DecisionTreeClassifier(min_samples_leaf=self.min_leaf, max_features="sqrt")
+        self.form_ = _grown(grower, *self._prepare(data), self.trees, self.random_state, bootstrap=True)
 
 
 def extra_trees(inputs: np.ndarray, targets: np.ndarray, weights: np.ndarray, count: int, seed: int) -> Trees:
-    """Those of scikit-learn's `ExtraTreesRegressor`, which takes longer to clone and check a tree than to grow it."""
-    inputs, state, trees = inputs.astype(np.float32), np.random.RandomState(seed), []
-    grower = ExtraTreeRegressor(min_samples_leaf=2, max_features="sqrt", random_state=state)
+    grower = ExtraTreeRegressor(min_samples_leaf=2, max_features="sqrt")
+    return _grown(grower, inputs, targets, weights, count, seed, bootstrap=False)
+
+
+def _grown(
+    grower: BaseDecisionTree,
+    inputs: np.ndarray,
+    targets: np.ndarray,
+    weights: np.ndarray,
+    count: int,
+    seed: int | None,
+    *,
+    bootstrap: bool,
+) -> Trees:
+    """The trees of scikit-learn's forests, which take longer to clone and check a small tree than to grow it."""
+    inputs, rows, trees = inputs.astype(np.float32), len(inputs), []
+    grower.random_state = state = np.random.RandomState()
     with config_context(skip_parameter_validation=True):
-        for own_seed in state.randint(np.iinfo(np.int32).max, size=count):
+        for own_seed in check_random_state(seed).randint(np.iinfo(np.int32).max, size=count):
+            own_weights = weights
+            if bootstrap:
+                state.seed(own_seed)
+                own_weights = np.bincount(state.choice(rows, rows, p=weights / weights.sum()), minlength=rows)
             state.seed(own_seed)
-            trees.append(grower.fit(inputs, targets, weights, check_input=False).tree_)
+            trees.append(grower.fit(inputs, targets, own_weights, check_input=False).tree_)
     return _joined(trees)
 
 

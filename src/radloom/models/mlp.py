@@ -22,14 +22,10 @@ class CrossEntropy:
     classes: int  # a softmax cannot be padded, so only networks with as many outputs share a stack
 
     def loss(self, stack: Stack, batch: Batch) -> Array:
-        return -(_log_probabilities(stack, batch) * batch.targets * batch.weights).sum((1, 2))
+        return -(stack.log_softmax(stack.forward(batch.inputs)) * batch.targets * batch.weights).sum((1, 2))
 
     def backpropagate(self, stack: LearningStack, batch: Batch) -> None:
-        stack.backward((stack.xp.exp(_log_probabilities(stack, batch)) - batch.targets) * batch.weights)
-
-
-def _log_probabilities(stack: Stack, batch: Batch) -> Array:
-    return stack.log_softmax(stack.forward(batch.inputs))
+        stack.backward((stack.softmax(stack.forward(batch.inputs)) - batch.targets) * batch.weights)
 
 
 class MLPClassifier(Classifier):

@@ -52,6 +52,9 @@ class Stack:
         """In place. NumPy's maximum is several times as fast against an array as against a number."""
         return self.xp.maximum(values, self._filled(0, 1, *values.shape[1:]), out=values)
 
+    def softmax(self, values: Array) -> Array:
+        return from_torch(to_torch(values).softmax(-1), like=values)
+
     def log_softmax(self, values: Array) -> Array:
         return from_torch(to_torch(values).log_softmax(-1), like=values)
 
@@ -67,6 +70,7 @@ class LearningStack(Stack):
         super().__init__(parameters)
         self.optimiser = optimiser
         self._steps = to_torch(parameters[0]).new_zeros(())
+        self._step_count = from_torch(self._steps, like=parameters[0])  # the same number, cheaper to add to
         self._lay_out(parameters)
 
     def backward(self, gradient: Array, layers: range | None = None) -> Array:
@@ -91,8 +95,9 @@ class LearningStack(Stack):
         solver, rate, decay, _ = self.optimiser
         parameters, gradients, momenta, squares = self._flat
         if solver == "adam":
+            self._step_count += 1
             torch._fused_adam_(
-                [parameters], [gradients], [momenta], [squares], [], [self._steps.add_(1)],
+                [parameters], [gradients], [momenta], [squares], [], [self._steps],
                 lr=rate, weight_decay=decay, beta1=0.9, beta2=0.999, eps=1e-8, amsgrad=False, maximize=False,
             )  # fmt: skip
         else:

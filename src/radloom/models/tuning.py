@@ -43,7 +43,10 @@ class Tuning:
         ]
 
     def _tpe(self, score: Score, folds: int, first: Mapping[str, Any]) -> Steps[list[Trial]]:
-        """A trial below the median on the first inner fold is pruned there."""
+        """A trial is pruned on the first inner fold if it is below the median of the earlier ones that went on.
+
+        Optuna's median pruner would see only finished batches, and let the whole first one through.
+        """
         import optuna
         from optuna.distributions import CategoricalDistribution, IntDistribution
 
@@ -57,18 +60,20 @@ class Tuning:
         with warnings.catch_warnings(action="ignore", category=optuna.exceptions.ExperimentalWarning):
             # One seed for all splits: their opening trials then have one shape, and share stacks.
             sampler = optuna.samplers.TPESampler(n_startup_trials=self.batch, constant_liar=True, seed=0)
-        study = optuna.create_study(direction="maximize", sampler=sampler, pruner=optuna.pruners.MedianPruner(1))
+        study = optuna.create_study(direction="maximize", sampler=sampler)
         study.enqueue_trial({name: first[name] for name, values in self.space.items() if first.get(name) in values})
 
+        passed: list[float] = []
         for start in range(0, self.trials, self.batch):
             trials = [study.ask(space) for _ in range(min(self.batch, self.trials - start))]
             openings = yield from together([score(trial.params, 0) for trial in trials])
             going = []
             for trial, auc in zip(trials, openings, strict=True):
                 trial.report(auc, step=0)
-                if trial.should_prune():
+                if passed and auc < np.median(passed):
                     study.tell(trial, state=optuna.trial.TrialState.PRUNED)
                 else:
+                    passed.append(auc)
                     going.append((trial, auc))
             rest = yield from together([score(trial.params, fold) for trial, _ in going for fold in range(1, folds)])
             for (trial, auc), others in zip(going, np.reshape(rest, (-1, folds - 1)), strict=True):
