@@ -32,8 +32,7 @@ bench: install-dev
 	$(BIN)/python benchmarks/protocols.py
 	$(BIN)/python benchmarks/training.py
 	$(BIN)/python benchmarks/latent_sweep.py
-	$(BIN)/python benchmarks/siamese.py speed
-	$(BIN)/python benchmarks/siamese.py recipes
+	$(BIN)/python benchmarks/siamese.py
 	$(BIN)/python benchmarks/auto.py
 	$(BIN)/python benchmarks/intervals.py
 

@@ -9,7 +9,7 @@ from functools import partial
 import numpy as np
 import optuna
 import torch
-from plain_torch import PerPairSiamese, fit_autoencoder, fit_mlp, pairs_in_blocks
+from plain_torch import PerPairSiamese, fit_autoencoder, fit_mlp
 from scipy.special import softmax
 from sklearn.decomposition import PCA
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
@@ -162,7 +162,7 @@ def biggs(X, y, train, test, names, blocks):
 def mahajan(X, y, train, test, names, blocks):
     def siamese(inputs, block, **training):
         network = PerPairSiamese(inputs.shape[1])
-        network.fit(inputs[train], y[train], partial(pairs_in_blocks, size=block), weight_decay=1e-4, **training)
+        network.fit(inputs[train], y[train], block, weight_decay=1e-4, **training)
         return network.predict_proba(inputs[test])
 
     standard = scaled(X, train, robust=False)

@@ -8,10 +8,10 @@ import torch
 from torch import nn
 
 
-def dense(*widths):
-    """With Glorot's start, as radloom's networks have."""
+def dense(*widths, glorot=True):
+    """Glorot's start is that of radloom's networks."""
     layers = [nn.Linear(*pair) for pair in pairwise(widths)]
-    for layer in layers:
+    for layer in layers if glorot else ():
         nn.init.xavier_uniform_(layer.weight)
         nn.init.zeros_(layer.bias)
     return nn.Sequential(*[part for layer in layers for part in (layer, nn.ReLU(inplace=True))][:-1])
@@ -70,7 +70,8 @@ def fit_autoencoder(training, validation, size, epochs=250, patience=10):
     """d, d/2, size, d/2, d, with Adam and early stopping."""
     training, validation, width = torch.tensor(training), torch.tensor(validation), training.shape[1]
     hidden = max(width // 2, size)
-    network = nn.Sequential(dense(width, hidden, size), dense(size, hidden, width))
+    # From torch's own start, an autoencoder ends with a lower error.
+    network = nn.Sequential(dense(width, hidden, size, glorot=False), dense(size, hidden, width, glorot=False))
     optimiser = torch.optim.Adam(network.parameters(), 1e-3, fused=True)
 
     def error(rows):
@@ -84,12 +85,6 @@ def fit_autoencoder(training, validation, size, epochs=250, patience=10):
 
 def all_pairs(rows):
     return rows[torch.triu_indices(len(rows), len(rows))]
-
-
-def shuffled_pairs(rows, size):
-    """An epoch as batches of `size` pairs."""
-    pairs = all_pairs(rows)
-    return pairs[:, torch.randperm(pairs.shape[1])].split(size, dim=1)
 
 
 def pairs_in_blocks(rows, size):
@@ -108,8 +103,8 @@ class PerPairSiamese(nn.Module):
         a, b = self.branch(first).relu(), self.branch(second).relu()
         return self.head(torch.cat([a, b, (a - b) ** 2], dim=1))[:, 0]
 
-    def fit(self, X, y, batches, epochs, learning_rate, weight_decay, held_out=(), balanced=False):
-        """`batches(rows)` gives the pairs of an epoch."""
+    def fit(self, X, y, block, epochs, learning_rate, weight_decay, held_out=(), balanced=False):
+        """A batch is all pairs within a `block` of rows. Batches of 128 or 512 pairs were no faster."""
         self.X, self.y = X, y = torch.tensor(X), torch.tensor(y)
         weights = 1 / y.bincount()[y] if balanced else torch.ones(len(y))
         rows = torch.tensor(np.delete(np.arange(len(y)), list(held_out)))
@@ -123,7 +118,7 @@ class PerPairSiamese(nn.Module):
 
         optimiser = torch.optim.Adam(self.parameters(), learning_rate, weight_decay=weight_decay, fused=True)
         validation = (lambda: loss(all_pairs(torch.tensor(held_out)))) if len(held_out) else None
-        return train(self, optimiser, lambda: map(loss, batches(rows)), epochs, validation)
+        return train(self, optimiser, lambda: map(loss, pairs_in_blocks(rows, block)), epochs, validation)
 
     @torch.no_grad()
     def predict_proba(self, X):
