@@ -1,7 +1,12 @@
-"""A random forest."""
+"""A random forest, and the extra trees of `auto`."""
+
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
-from sklearn.ensemble import BaseEnsemble, RandomForestClassifier
+from sklearn import config_context
+from sklearn.tree import BaseDecisionTree, DecisionTreeClassifier, ExtraTreeRegressor
+from sklearn.utils import check_random_state
 
 from radloom.inference.preparation import Imputation, Scaling
 from radloom.inference.trees import Trees
@@ -27,12 +32,40 @@ class ForestClassifier(Classifier):
         self.random_state = random_state
 
     def _fit(self, data: Dataset) -> None:
-        forest = RandomForestClassifier(self.trees, min_samples_leaf=self.min_leaf, random_state=self.random_state)
-        self.form_ = trees_of(forest.fit(*self._prepare(data)))
+        grower = DecisionTreeClassifier(min_samples_leaf=self.min_leaf, max_features="sqrt")
+        self.form_ = _grown(grower, *self._prepare(data), self.trees, self.random_state, bootstrap=True)
 
 
-def trees_of(forest: BaseEnsemble) -> Trees:
-    trees = [estimator.tree_ for estimator in forest.estimators_]
+def extra_trees(inputs: np.ndarray, targets: np.ndarray, weights: np.ndarray, count: int, seed: int) -> Trees:
+    grower = ExtraTreeRegressor(min_samples_leaf=2, max_features="sqrt")
+    return _grown(grower, inputs, targets, weights, count, seed, bootstrap=False)
+
+
+def _grown(
+    grower: BaseDecisionTree,
+    inputs: np.ndarray,
+    targets: np.ndarray,
+    weights: np.ndarray,
+    count: int,
+    seed: int | None,
+    *,
+    bootstrap: bool,
+) -> Trees:
+    """The trees of scikit-learn's forests, which take longer to clone and check a small tree than to grow it."""
+    inputs, rows, trees = inputs.astype(np.float32), len(inputs), []
+    grower.random_state = state = np.random.RandomState()
+    with config_context(skip_parameter_validation=True):
+        for own_seed in check_random_state(seed).randint(np.iinfo(np.int32).max, size=count):
+            own_weights = weights
+            if bootstrap:
+                state.seed(own_seed)
+                own_weights = np.bincount(state.choice(rows, rows, p=weights / weights.sum()), minlength=rows)
+            state.seed(own_seed)
+            trees.append(grower.fit(inputs, targets, own_weights, check_input=False).tree_)
+    return _joined(trees)
+
+
+def _joined(trees: Sequence[Any]) -> Trees:
     sizes = [tree.node_count for tree in trees]
     roots = np.cumsum([0, *sizes[:-1]])
     features, thresholds, left, right, values = (

@@ -7,9 +7,9 @@ from itertools import product
 from typing import Any, Literal
 
 import numpy as np
-from scipy.stats import rankdata
 
 from radloom.models.base import Dataset, Steps, deal_folds, patients_of, together
+from radloom.ranks import rarest_classes
 
 Trial = dict[str, Any]  # its options, `inner_auc` and `state`
 Score = Callable[[dict[str, Any], int], Steps[float]]  # of some options, on one inner fold
@@ -43,7 +43,10 @@ class Tuning:
         ]
 
     def _tpe(self, score: Score, folds: int, first: Mapping[str, Any]) -> Steps[list[Trial]]:
-        """A trial below the median on the first inner fold is pruned there."""
+        """A trial is pruned on the first inner fold if it is below the median of the earlier ones that went on.
+
+        Optuna's median pruner would see only finished batches, and let the whole first one through.
+        """
         import optuna
         from optuna.distributions import CategoricalDistribution, IntDistribution
 
@@ -57,18 +60,20 @@ class Tuning:
         with warnings.catch_warnings(action="ignore", category=optuna.exceptions.ExperimentalWarning):
             # One seed for all splits: their opening trials then have one shape, and share stacks.
             sampler = optuna.samplers.TPESampler(n_startup_trials=self.batch, constant_liar=True, seed=0)
-        study = optuna.create_study(direction="maximize", sampler=sampler, pruner=optuna.pruners.MedianPruner(1))
+        study = optuna.create_study(direction="maximize", sampler=sampler)
         study.enqueue_trial({name: first[name] for name, values in self.space.items() if first.get(name) in values})
 
+        passed: list[float] = []
         for start in range(0, self.trials, self.batch):
             trials = [study.ask(space) for _ in range(min(self.batch, self.trials - start))]
             openings = yield from together([score(trial.params, 0) for trial in trials])
             going = []
             for trial, auc in zip(trials, openings, strict=True):
                 trial.report(auc, step=0)
-                if trial.should_prune():
+                if passed and auc < np.median(passed):
                     study.tell(trial, state=optuna.trial.TrialState.PRUNED)
                 else:
+                    passed.append(auc)
                     going.append((trial, auc))
             rest = yield from together([score(trial.params, fold) for trial, _ in going for fold in range(1, folds)])
             for (trial, auc), others in zip(going, np.reshape(rest, (-1, folds - 1)), strict=True):
@@ -85,18 +90,8 @@ def inner_folds(data: Dataset, count: int, rng: np.random.Generator) -> list[tup
     """(training rows, validation rows), stratified and by patient. A fold whose training lacks a class is dropped."""
     _, labels, counts = np.unique(np.asarray(data.y), return_inverse=True, return_counts=True)
     _, patient_of_row = np.unique(patients_of(data, len(labels)), return_inverse=True)
-    rarity = np.full(patient_of_row.max() + 1, np.inf)
-    np.minimum.at(rarity, patient_of_row, rankdata(counts, "ordinal")[labels])
-    fold_of_row = deal_folds(rarity, count, rng)[patient_of_row]
+    fold_of_row = deal_folds(rarest_classes(labels, patient_of_row, counts), count, rng)[patient_of_row]
     folds = [(np.flatnonzero(fold_of_row != fold), np.flatnonzero(fold_of_row == fold)) for fold in range(count)]
     return [
         (fit, check) for fit, check in folds if len(set(labels[fit])) == len(counts) and len(set(labels[check])) > 1
     ]
-
-
-def class_aucs(y: np.ndarray, probabilities: np.ndarray, classes: np.ndarray) -> np.ndarray:
-    """Each class against the rest, by ranks; NaN for a class that `y` lacks."""
-    truth = y[:, None] == classes
-    positives = truth.sum(axis=0)
-    wins = (rankdata(probabilities, axis=0) * truth).sum(axis=0) - positives * (positives + 1) / 2
-    return wins / np.where(positives > 0, positives * (len(y) - positives), np.nan)
