@@ -29,6 +29,8 @@ lint: install-dev
 
 bench: install-dev
 	$(BIN)/python benchmarks/extraction.py
+	$(BIN)/python benchmarks/cohorts.py
+	$(BIN)/python benchmarks/startup.py
 	$(BIN)/python benchmarks/protocols.py
 	$(BIN)/python benchmarks/training.py
 	$(BIN)/python benchmarks/latent_sweep.py

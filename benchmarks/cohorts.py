@@ -4,7 +4,7 @@ All use 32 bins, read each file once, measure shape once per mask, and are warm.
 inspects it for `check`, and writes its cache and its table.
 """
 
-import sys
+import time
 from contextlib import redirect_stderr
 from functools import cache, partial
 from io import StringIO
@@ -14,13 +14,10 @@ from tempfile import TemporaryDirectory
 from common import Seconds, data_folder, pictologics, print_table, race
 
 # isort: split
-import time
-
 import numpy as np
 import pandas as pd
 import radiomics.featureextractor
 import SimpleITK as sitk
-from joblib import Parallel, delayed
 
 from radloom.params.extract import Extract
 from radloom.params.study import Data
@@ -29,7 +26,7 @@ from radloom.stages.files import Results
 from radloom.stages.scanning.scans import Scans
 from radloom.stages.sources import Sources
 
-SAMPLE = {"brain": 60, "cardiac": 6, "sarcoma": 4, "full size": 2}  # cases on which PyRadiomics is timed
+SAMPLE = {"brain": 60, "cardiac": 6, "sarcoma": 4, "full size": 1}  # cases on which PyRadiomics is timed
 
 
 def full_size(folder, cases=12):
@@ -96,15 +93,16 @@ def rows(peer, folder):
         for wavelets in (False, True):
             pyradiomics_case(sample[0][:1], wavelets)
             start = time.perf_counter()
-            Parallel(1)(delayed(pyradiomics_case)(case, wavelets) for case in sample)
+            for case in sample:
+                pyradiomics_case(case, wavelets)
             slow = (time.perf_counter() - start) * len(cases) / len(sample)
             for jobs in (1, 2):
                 contenders = [
                     partial(peer, cases=cases, wavelets=wavelets, jobs=jobs),
                     partial(with_radloom, data, wavelets, jobs),
                 ]
-                theirs, ours = race(contenders, rounds=ROUNDS)
-                times = (f"{seconds:,.1f}" for seconds in (slow / jobs, theirs, ours))
+                theirs, ours = race(contenders, rounds=3)
+                times = (f"{seconds:,.{2 if seconds < 10 else 0}f}" for seconds in (slow / jobs, theirs, ours))
                 yield (
                     name,
                     "yes" if wavelets else "no",
@@ -116,7 +114,6 @@ def rows(peer, folder):
 
 
 if __name__ == "__main__":
-    ROUNDS = int(sys.argv[1]) if len(sys.argv) > 1 else 3
     with pictologics() as peer, TemporaryDirectory() as folder:
         header = ["cohort", "wavelets", "cores", "PyRadiomics, s", "pictologics, s", "radloom, s"]
         print_table([*header, "on PyRadiomics", "on pictologics"], rows(peer, folder))

@@ -70,7 +70,8 @@ def measure_case(case, wavelets):
 
 if __name__ == "__main__":
     loaded = cache(load)
-    with get_context("fork").Pool(2) as pool:
+    with get_context("spawn").Pool(2) as pool:
+        pool.map(time.sleep, [1, 1], 1)  # until its workers have started
         for line in sys.stdin:
             job = json.loads(line)
             if "cases" in job:
