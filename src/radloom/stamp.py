@@ -18,6 +18,7 @@ def file_digest(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
+@cache
 def release(library: str) -> str:
     """Without its build, such as +cpu: the images for CPU and GPU nodes work on one study."""
     return version(library).partition("+")[0]

@@ -51,8 +51,8 @@ class StandardImage:
 
 def _content_box(values: np.ndarray) -> Box:
     """What is left when outer planes that hold a single value, as padding does, are peeled off."""
-    box, peeled = list(whole(values)), True
-    if values.size > _LARGE and values[0].min() == values[0].max():  # most of the padding can go at once
+    box, peeled, edge = list(whole(values)), True, values[(0,) * (values.ndim - 1)]
+    if values.size > _LARGE and edge.min() == edge.max():  # most of the padding can go at once
         varied = (values.min(axis=0) != values.flat[0]) | (values.max(axis=0) != values.flat[0])
         box[1:] = bounding_box(varied) or box[1:]
     while peeled:

@@ -4,7 +4,7 @@ import gzip
 import zlib
 from contextlib import suppress
 from io import BufferedIOBase
-from math import prod
+from math import isfinite, prod
 from pathlib import Path
 
 import deflate
@@ -86,7 +86,7 @@ def plain_voxels(path: Path, header: nibabel.Nifti1Header) -> np.ndarray | None:
         return None
     voxels = np.frombuffer(content, dtype, prod(shape), start).reshape(shape[::-1])
     voxels = np.require(voxels, dtype.newbyteorder("="), "W")
-    slope, intercept = (float(np.nan_to_num(header[key], posinf=0, neginf=0)) for key in ("scl_slope", "scl_inter"))
+    slope, intercept = (float(header[key]) if isfinite(header[key]) else 0.0 for key in ("scl_slope", "scl_inter"))
     if (slope or 1, intercept) == (1, 0):
         return voxels
     scaled: type = np.float64 if dtype.kind == "f" and dtype.itemsize == 8 else np.float32
