@@ -247,6 +247,17 @@ def test_two_sheets_must_agree():
         read_labels(sheets, "id", "target", None)
 
 
-def test_rows_of_totals_at_the_end_are_no_cases():
-    Path("t.csv").write_text("id,target,x\nMax,0,1\nb,1,2\n,,\nTotal,1,3\nMean:,0.5,1.5\n")
-    assert read_sheet(Path("t.csv"), "id").ids("id").tolist() == ["Max", "b"]
+@pytest.mark.parametrize(
+    ("text", "ids"),
+    [
+        ("id,target,x\nMax,0,1\nb,1,2\n,,\nTotal,1,3\nMean:,0.5,1.5\nSD,0.7,0.7\n", ["Max", "b"]),
+        ("no,id,x\n1,a,1\n2,b,2\nTotal,,3\n", ["a", "b"]),
+        ("id,x\nAB,1\nSD,2\n", ["AB", "SD"]),
+        ("id,x\nAB,1\nSD,2\nMean,1.5\n", ["AB", "SD"]),
+        ("response,id,x\nPD,a,1\nSD,b,2\nSD,c,3\n", ["a", "b", "c"]),
+        ("resection,id,x\npartial,a,1\ntotal,b,2\ntotal,c,3\n", ["a", "b", "c"]),
+    ],
+)
+def test_rows_of_totals_at_the_end_are_no_cases(text, ids):
+    Path("t.csv").write_text(text)
+    assert read_sheet(Path("t.csv"), "id").ids("id").tolist() == ids

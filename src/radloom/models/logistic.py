@@ -32,7 +32,7 @@ class LogisticClassifier(Classifier):
     def _fit(self, data: Dataset) -> None:
         inputs, labels, weights = self._prepare(data)
         C = self.C or min(30 / inputs.shape[1], 1.0)
-        weights = C * (np.ones(len(labels)) if weights is None else weights.astype(float))  # scikit-learn retires its C
+        weights = C * weights  # scikit-learn retires its C
         fitted = LogisticRegression(max_iter=2000).fit(inputs.astype(np.float64), labels, weights)
         of_classes = np.array([[0.0, 1.0]]) if len(self.classes_) == 2 else np.eye(len(self.classes_))
         layer = Layer(fitted.coef_.T @ of_classes, fitted.intercept_ @ of_classes)

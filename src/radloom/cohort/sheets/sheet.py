@@ -15,7 +15,8 @@ from radloom.errors import InputError, listing, suggestion
 from radloom.inference.spelling import fold
 
 _OF_A_BATCH = {"Image", "Mask", "Label", "Label_channel"}  # all that PyRadiomics needs; such rows are numbered
-_TOTAL = r"((grand )?total|sum|mean|average|median|sd|std|stdev)s?:?"
+_TOTAL = r"((grand )?total|sum|mean|average|median)s?:?"
+_SPREAD = r"(sd|std|stdev):?"  # only under a total: alone, SD may be initials
 
 
 @dataclass(frozen=True)
@@ -68,22 +69,24 @@ def read_sheet(path: Path, id_column: str | None = None) -> Sheet:
             rows = ((number, [str(count), *row]) for count, (number, row) in enumerate(rows, 1))
         if repeated := [name for name, count in Counter(header).items() if name and count > 1]:
             raise InputError(f"{path} has several columns named {listing(repeated)}. Give each its own name.")
-        cells = _without_totals(Cells.of(header, rows))
+        cells = Cells.of(header, rows)
     except (InputError, MemoryError):
         raise
     except Exception as error:  # each format's library has errors of its own
         raise InputError(f"{path} cannot be read as a table ({str(error).strip()}). Save it as CSV or xlsx.") from None
+    if id_column and (column := Sheet(path, cells).find(id_column)):
+        cells = _without_totals(cells, cells[column])
     if not len(cells):
         raise InputError(f"{path} has no rows under a header. Add one row for each case.")
     return Sheet(path, cells)
 
 
-def _without_totals(cells: Cells) -> Cells:
-    """Rows at the end that sum up the others are no cases."""
-    if not len(cells):
-        return cells
-    is_total = cells[cells.columns[0]].str.fullmatch(_TOTAL, case=False).to_numpy(bool)
-    return cells.of_rows(~np.logical_and.accumulate(is_total[::-1])[::-1])
+def _without_totals(cells: Cells, ids: pd.Series) -> Cells:
+    """Rows at the end that sum up the others are no cases. A row with an id of its own is one, whatever it says."""
+    first = cells[cells.columns[0]]
+    total, spread = (first.str.fullmatch(pattern, case=False).to_numpy(bool) for pattern in (_TOTAL, _SPREAD))
+    at_end = np.logical_and.accumulate(((total | spread) & ((ids == first) | (ids == "")).to_numpy())[::-1])[::-1]
+    return cells.of_rows(~np.logical_or.accumulate(at_end & total))
 
 
 def _padded(path: Path, rows: NumberedRows, width: int) -> NumberedRows:
