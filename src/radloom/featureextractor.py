@@ -126,6 +126,8 @@ def _volume(source: Source, channel: int | None = None) -> Volume:
     key = None if channel is None else "label_channel"
     if isinstance(source, sitk.Image):
         return as_greyscale(Volume.from_itk(source, copy=False), channel, key)
+    if isinstance(source, np.ndarray):
+        raise InputError("An array has no voxel size. Give a path, or a SimpleITK image with its spacing set.")
     try:
         return as_greyscale(read_raster(Path(source), judged=False).volume, channel, key)
     except InputError as error:

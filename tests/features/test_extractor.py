@@ -88,3 +88,8 @@ def test_faulty_input(settings, change, message):
     arrays = change(*lesion(0)) if change else lesion(0)
     with pytest.raises(ValueError, match=message):
         FeatureExtractor(**settings).execute(*map(itk, arrays))
+
+
+def test_bare_arrays_are_refused():
+    with pytest.raises(ValueError, match="no voxel size"):
+        FeatureExtractor().execute(*lesion(0))

@@ -122,9 +122,8 @@ def _of_scans(folder: Path, given: dict[str, Any]) -> dict[str, Any] | None:
         say(f"{len(respelt):,} ids are spelt as in {join.sheet.path}: {listing(respelt, 3)}.")
     used = {"", *ids.values()}
     left += [(case, f"it has no row in {join.sheet.path}") for case in rows if case not in ids]
-    left += [
-        (each, f"its row in {join.sheet.path} has no scans") for each in join.sheet.cells[id_column] if each not in used
-    ]
+    listed = read_sheet(join.sheet.path, id_column).cells[id_column]  # with the ids known, totals are left out
+    left += [(each, f"its row in {join.sheet.path} has no scans") for each in listed if each not in used]
     _tell_unmatched(left)
     return data | {"labels": join.sheet.path.as_posix(), "id": id_column, "target": _target(join.sheet, id_column)}
 

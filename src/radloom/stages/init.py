@@ -61,7 +61,7 @@ def init(folder: Path, assignments: Sequence[str], demo: bool, jobs: int) -> Non
         _ignore_outputs()
         _version(root)
         _tell_state(data)
-    say(f"Check the data section of {folder / 'params.yaml'}, then run there:  dvc repro")
+    say(f"Check the data section of {folder / 'params.yaml'}, then run there:  radloom run    or:  dvc repro")
 
 
 def _tell_state(data: Data) -> None:
