@@ -4,10 +4,10 @@ from itertools import combinations
 
 import numpy as np
 import pandas as pd
-from scipy.stats import rankdata
 
 from radloom.errors import InputError
 from radloom.evaluation.folds import assign_folds
+from radloom.ranks import class_aucs
 
 SITE_DECIDES = 0.65  # the AUC from which the centre is a confounder to warn of
 _DISGUISED, _SCREENED_ROWS = 0.98, 100
@@ -23,10 +23,9 @@ def disguised_labels(X: np.ndarray, targets: pd.Series) -> list[int]:
     columns = np.arange(X.shape[1])
     for ones, others, least in trials + [(*pair, _DISGUISED) for pair in combinations(members, 2)]:
         values = X[np.ix_(np.r_[ones, others], columns)]
-        gaps = np.isnan(values)
-        aucs = [
-            _aucs(np.where(gaps, filler, values), len(ones)) for filler in ([-np.inf, np.inf] if gaps.any() else [0])
-        ]
+        gaps, truth = np.isnan(values), np.arange(len(values))[:, None] < len(ones)
+        fillers = [-np.inf, np.inf] if gaps.any() else [0]
+        aucs = [class_aucs(truth, np.where(gaps, filler, values)) for filler in fillers]
         columns = columns[np.abs(np.array(aucs) - 0.5).max(axis=0, initial=0) >= least - 0.5]
     return columns.tolist()
 
@@ -43,12 +42,5 @@ def site_auc(cases: pd.DataFrame) -> float | None:
     for fold in range(5):
         known = truth[folds != fold]
         shares = known.groupby(cases["site"]).mean().reindex(cases["site"][folds == fold]).fillna(known.mean())
-        for name, own in truth[folds == fold].items():
-            if 0 < own.sum() < len(own):
-                aucs += _aucs(shares[[name]].to_numpy()[np.argsort(~own.to_numpy())], own.sum()).tolist()
-    return float(np.mean(aucs))
-
-
-def _aucs(values: np.ndarray, positives: int) -> np.ndarray:
-    """Of each column. The first rows are the positive ones."""
-    return (rankdata(values, axis=0)[:positives].mean(axis=0) - (positives + 1) / 2) / (len(values) - positives)
+        aucs.append(class_aucs(truth[folds == fold].to_numpy(), shares.to_numpy()))
+    return float(np.nanmean(aucs))
