@@ -1,6 +1,8 @@
 """Work on a study's splits, in batches that run side by side and survive an interruption."""
 
 from collections.abc import Callable, Sequence
+from itertools import pairwise
+from math import ceil
 
 from joblib import Parallel, delayed
 
@@ -46,8 +48,9 @@ def work_in_batches(
 
 
 def _batched(splits: Sequence[Split], most: int, study: Study) -> list[Sequence[Split]]:
-    size = max(min(most, _CELLS_AT_ONCE // study.X.size), 1)
-    return [splits[start : start + size] for start in range(0, len(splits), size)]
+    """Of even size, so that no core is left with the work of five splits and another with one."""
+    count = ceil(len(splits) / max(min(most, _CELLS_AT_ONCE // study.X.size), 1))
+    return [splits[start:stop] for start, stop in pairwise(len(splits) * part // count for part in range(count + 1))]
 
 
 def _has_gpu(device: str) -> bool:
