@@ -94,7 +94,7 @@ def test_an_interrupted_run_keeps_its_finished_splits(radloom, monkeypatch):
     monkeypatch.setattr(train, "fit_many", interrupted_once)
     radloom("run", "--model=logistic", **params, status=130)
     radloom("run", "--model=logistic", **params)
-    assert fitted == [5, 5, 5, 5, 1]
+    assert fitted == [4] * 5  # four batches, and the interrupted one again
     radloom("run", "--model=logistic", "--out=whole", **params)
     assert Path("whole/predictions.csv").read_bytes() == Path("results/predictions.csv").read_bytes()
 
