@@ -63,10 +63,9 @@ def rows(folder):
     command = run(RADLOOM, "extract", "--jobs=1", *(f"--set={setting}" for setting in settings))
     yield "the same by `radloom extract`, GB", f"{command[1]:.2f}", "PyRadiomics", theirs
 
-    if "--no-compiling" not in sys.argv:
-        commands = (*OURS, *sample), (peer_python(), "-c", "import pictologics")
-        ours, peer = (run(*command, NUMBA_CACHE_DIR=str(folder / "kernels"))[0] for command in commands)
-        yield "first use, with compiling, s", f"{ours:.0f}", "pictologics", f"{peer:.0f}"
+    commands = (*OURS, *sample), (peer_python(), "-c", "import pictologics")
+    ours, peer = (run(*command, NUMBA_CACHE_DIR=str(folder / "kernels"))[0] for command in commands)
+    yield "first use, with compiling, s", f"{ours:.0f}", "pictologics", f"{peer:.0f}"
 
 
 if __name__ == "__main__" and "--ct" in sys.argv:

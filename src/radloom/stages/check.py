@@ -40,9 +40,8 @@ def check(
             if sheet_faults and not measured:
                 say(f"{describe(sheet_faults)}\n\nThe run will stop for that. The images are checked too.")
             contents = measured or scans.examine(jobs, measuring=scans.plan.is_cheap and not sheet_faults, drawing=True)
-            inspections = scans.inspections(contents)
-            findings += scans.findings(inspections)
-            survey = survey_of(scans, contents, inspections)
+            findings += scans.findings(contents)
+            survey = survey_of(scans, contents)
 
     findings = in_order(findings)
     write_csv(results.check_csv, pd.DataFrame(findings, columns=Finding._fields))

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Mapping
-from importlib.metadata import version
 from pathlib import Path, PurePath
 from typing import Any
 
@@ -11,7 +10,7 @@ from radloom.inference.bundle import DESCRIPTION
 from radloom.params.study import PATHS, Tracking
 from radloom.stages.files import Results, read_record, write_json
 from radloom.stages.progress import say
-from radloom.stamp import digest, file_digest
+from radloom.stamp import digest, file_digest, release
 from radloom.tracking import LOCAL_STORE, tracking_uri
 from radloom.tracking.client import connect
 from radloom.tracking.registry import AUC_TAG, CHALLENGER, FOLDS_TAG, Registry
@@ -24,7 +23,7 @@ def register(params: Tracking, results: Results, commit: Mapping[str, str]) -> d
     """`commit` are the `commit_tags` of the study's folder."""
     study, evaluation, metrics = _consistent_records(results)
     parent = _runs(study, evaluation, metrics, results, params.predictions)
-    tags = {"radloom.data_digest": study["data_digest"], "radloom.version": version("radloom"), **commit}
+    tags = {"radloom.data_digest": study["data_digest"], "radloom.version": release("radloom"), **commit}
     run_digest = digest(study["data_digest"], [child.params for child in parent.children], metrics, params.predictions)
     cure = "The results are safe on disk. Check MLFLOW_TRACKING_URI and the server, then run: radloom register"
     with connect(cure) as client:

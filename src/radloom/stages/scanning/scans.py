@@ -79,7 +79,7 @@ class Scans:
 
     def tabulate(self, contents: Mapping[str, str]) -> tuple[pd.DataFrame, list[Gap]]:
         """The features, and the gaps in them. It sums up the findings, and stops at a fault of the cohort."""
-        heed(self.findings(self.inspections(contents)), len(contents))
+        heed(self.findings(contents), len(contents))
         return tabulate(self.manifest, (self._outcomes(contents[case.id]) for case in self.manifest.cases))
 
     def perturbed(self, contents: Mapping[str, str]) -> list[pd.DataFrame]:
@@ -97,7 +97,8 @@ class Scans:
     def overlays(self, contents: Mapping[str, str]) -> dict[str, dict[str, str]]:
         return {case.id: _present(self._entry(contents[case.id]).read("overlays")) for case in self._cases(contents)}
 
-    def findings(self, inspections: Mapping[str, Inspection]) -> list[Finding]:
+    def findings(self, contents: Mapping[str, str]) -> list[Finding]:
+        inspections = self.inspections(contents)
         of_cohort = review(inspections, self.plan, self._patients()) if self._is_cohort else ()
         return [*of_cohort, *self._findings_of_cases(inspections)]
 

@@ -8,14 +8,13 @@ import pandas as pd
 from radloom.cohort.scans.overlay import COLOURS
 from radloom.errors import InputError
 from radloom.evaluation.check_page import Survey
-from radloom.stages.scanning.inspection import Inspection
 from radloom.stages.scanning.review import region_facts
 from radloom.stages.scanning.scans import Scans
 from radloom.stages.sources import Sources
 
 
-def survey_of(scans: Scans, contents: Mapping[str, str], inspections: Mapping[str, Inspection]) -> Survey:
-    sites = _sites(scans.sources)
+def survey_of(scans: Scans, contents: Mapping[str, str]) -> Survey:
+    sites, inspections = _sites(scans.sources), scans.inspections(contents)
     spacings = pd.DataFrame(
         (
             (case, image, *[*facts["spacing"], None][:3])
