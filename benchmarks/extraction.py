@@ -98,7 +98,7 @@ def example_files():
 
 
 def paper_sets():
-    """No other program computes these."""
+    """Neither peer computes these."""
     for name, *files in REGIONS[1:4]:
         image, mask, _ = read(*files)
         scan, labels = Volume.from_itk(image), Volume.from_itk(mask)
