@@ -10,10 +10,13 @@ from sklearn.metrics import roc_auc_score
 from sklearn.preprocessing import scale
 
 from radloom import BlockAutoencoder, ChainClassifier, MLPClassifier, TwoStageClassifier
+from radloom.errors import InputError
 from radloom.models.base import TrainingSet, fit_many
+from radloom.models.chain import ChainRegressor
 from radloom.models.folds import inner_folds
 from radloom.models.lda import LDAClassifier
 from radloom.models.logistic import LogisticClassifier
+from radloom.models.mlp import MLPRegressor
 from radloom.models.selection import Selection
 from radloom.models.svm import SVMClassifier
 from radloom.models.targets import ClassTarget
@@ -89,9 +92,27 @@ def test_tpe_starts_at_the_defaults_prunes_and_survives_divergence():
     model = ChainClassifier(classifier, tuning=Tuning(space, trials=20, batch=5)).fit(X, y)
     assert len(model.trials_) == 20
     assert {key: model.trials_[0][key] for key in space} == {"learning_rate": 1e-7, "width": 5, "depth": 1}
-    assert {trial["state"] for trial in model.trials_} == {"complete", "pruned"}
+    assert {trial["state"] for trial in model.trials_} == {"complete", "pruned", "diverged"}
     assert model.chosen_["learning_rate"] == 0.1
     assert model.score(X, y) > 0.9
+
+
+@pytest.mark.parametrize("rates", [[1e30, 1e-3], [1e30, 1e-3, 2e-3, 1e29]])  # a grid, and TPE
+def test_a_diverged_trial_loses_to_a_negative_r2(rates):
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(60, 5)), rng.normal(size=60)
+    network = MLPRegressor(solver="sgd", learning_rate=1e-3, epochs=5)
+    model = ChainRegressor(network, tuning=Tuning({"learning_rate": rates}, trials=3, batch=2)).fit(X, y)
+    assert all(trial["inner_r2"] is None or trial["inner_r2"] < 0 for trial in model.trials_)
+    assert model.chosen_["learning_rate"] < 1
+    with pytest.raises(InputError, match="diverged in every trial"):
+        ChainRegressor(network, tuning=Tuning({"learning_rate": [1e30, 1e29]})).fit(X, y)
+
+
+def test_a_tuned_latent_size_is_no_larger_than_the_features():
+    X, y = make_blobs(40, 3, centers=2, random_state=0)
+    reducer, tuning = BlockAutoencoder(latent_size=20, epochs=0), Tuning({"latent_size": [20, 10]})
+    assert ChainClassifier(LDAClassifier(), reducer=reducer, tuning=tuning).fit(X, y).chosen_ == {"latent_size": 3}
 
 
 def test_selection_is_refitted_in_each_inner_fold():

@@ -37,11 +37,9 @@ from radloom.models.option_checks import check_options
 from radloom.models.regressor import Regressor
 from radloom.models.ridge import RidgeRegressor
 from radloom.models.selection import Selection
-from radloom.models.tuning import Trial, Tuning, best_options
+from radloom.models.tuning import DIVERGED, Trial, Tuning, best_options
 from radloom.models.weights import fit_preparation
 from radloom.options import Count, Device, Proportion
-
-_DIVERGED = 0.0  # the score of a trial whose network diverged
 
 
 class Chain(Predictor):
@@ -113,6 +111,9 @@ class Chain(Predictor):
             self.chosen_ = best_options(trials, list(self.tuning.space))
             key = f"inner_{self._target(y).metric}"
             self.trials_ = [_renamed(trial, "inner_score", key) for trial in trials]
+            encoding = self.feature_steps_.encoding
+            if encoding and "latent_size" in self.chosen_:  # a code is no longer than its block
+                self.chosen_["latent_size"] = min(self.chosen_["latent_size"], encoding.largest_size)
             self.latent_size_ = self.chosen_.get("latent_size", self.latent_size_)
 
         of_curve = [self.feature_steps_.training_set(data, size) for size in self.curve_sizes]
@@ -186,7 +187,7 @@ class Chain(Predictor):
             try:
                 outputs = self._outputs(predictor, X_validation)
             except DivergenceError:
-                return _DIVERGED
+                return DIVERGED
             return target.rows(folds[fold][1]).score(outputs)
 
         untuned = self._template().get_params() | {"latent_size": self.latent_size}

@@ -44,6 +44,10 @@ class Encoding:
     coders: dict[str, BlockCoder]
     held_out: np.ndarray  # the training rows that judged the stop
 
+    @property
+    def largest_size(self) -> int:
+        return max(max(coder.networks) for coder in self.coders.values())
+
     def encoder(self, preparation: Preparation, size: LatentSize) -> Transform:
         """Gives the blocks' codes side by side, and then the indicators of missing blocks."""
         sizes = dict.fromkeys(self.coders, size) if isinstance(size, int) else size

@@ -11,13 +11,14 @@ from typing import Any
 import numpy as np
 from sklearn.base import BaseEstimator
 
-from radloom.errors import InputError, suggestion
+from radloom.errors import DivergenceError, InputError, suggestion
 from radloom.models.base import Steps, together
 from radloom.models.option_checks import check_option
 from radloom.options import Count, FoldCount, Sampler
 from radloom.runtime.process import log_level
 
 _CREATING_A_STUDY = Lock()  # so that two threads do not restore each other's log level
+DIVERGED = -np.inf  # the score of a trial whose network diverged; an R2 has no other lower bound
 Trial = dict[str, Any]  # its options, `inner_score` and `state`
 TrialScorer = Callable[[dict[str, Any], int], Steps[float]]  # of some options, on one inner fold
 
@@ -70,10 +71,7 @@ class Tuning:
             batch = candidates[start : start + self.batch]
             scores += yield from together([score(options, fold) for options in batch for fold in range(folds)])
         means = np.reshape(scores, (-1, folds)).mean(axis=1).tolist()
-        return [
-            options | {"inner_score": value, "state": "complete"}
-            for options, value in zip(candidates, means, strict=True)
-        ]
+        return [_trial(options, value, "complete") for options, value in zip(candidates, means, strict=True)]
 
     def _tpe(self, score: TrialScorer, folds: int, first: Mapping[str, Any]) -> Steps[list[Trial]]:
         """A trial is pruned on the first inner fold if it is below the median of the earlier ones that went on.
@@ -103,7 +101,7 @@ class Tuning:
             going = []
             for trial, value in zip(trials, openings, strict=True):
                 trial.report(value, step=0)
-                if passed and value < np.median(passed):
+                if value == DIVERGED or (passed and value < np.median(passed)):
                     study.tell(trial, state=optuna.trial.TrialState.PRUNED)
                 else:
                     passed.append(value)
@@ -111,11 +109,18 @@ class Tuning:
             rest = yield from together([score(trial.params, fold) for trial, _ in going for fold in range(1, folds)])
             for (trial, value), others in zip(going, np.reshape(rest, (-1, folds - 1)), strict=True):
                 study.tell(trial, float(np.mean([value, *others])))
-        return [
-            trial.params | {"inner_score": trial.value, "state": trial.state.name.lower()} for trial in study.trials
-        ]
+        return [_trial(trial.params, trial.value, trial.state.name.lower()) for trial in study.trials]
+
+
+def _trial(options: dict[str, Any], score: float | None, state: str) -> Trial:
+    if score == DIVERGED:
+        score, state = None, "diverged"
+    return options | {"inner_score": score, "state": state}
 
 
 def best_options(trials: Sequence[Trial], names: Sequence[str]) -> dict[str, Any]:
-    best = max((trial for trial in trials if trial["state"] == "complete"), key=lambda trial: trial["inner_score"])
+    complete = [trial for trial in trials if trial["state"] == "complete"]
+    if not complete:
+        raise DivergenceError("Training diverged in every trial. Tune over lower values of learning_rate.")
+    best = max(complete, key=lambda trial: trial["inner_score"])
     return {name: best[name] for name in names}
