@@ -76,7 +76,7 @@ def _embedding(
         yield (lambda _: None), 1
         return
     from radloom.features.deep.encoder import encoding
-    from radloom.models.engine import choose_device
+    from radloom.models.device import choose_device
 
     def finish(cases: list[Measured]) -> None:
         rois = [roi for case in cases for roi in case.views]

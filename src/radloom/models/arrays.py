@@ -12,7 +12,6 @@ from torch import Tensor
 
 from radloom.models.optimiser import Array
 
-_IN_NUMPY = {"cpu"}
 _TINY_PRODUCT = 1200  # cells
 
 
@@ -21,7 +20,7 @@ def library(array: Array) -> ModuleType:
 
 
 def on_device(array: np.ndarray, device: torch.device) -> Array:
-    return array if device.type in _IN_NUMPY else torch.from_numpy(array).to(device)
+    return array if device.type == "cpu" else torch.from_numpy(array).to(device)
 
 
 def to_numpy(array: Array) -> np.ndarray:

@@ -8,7 +8,6 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache
 from typing import TYPE_CHECKING, Annotated
 
 import numpy as np
@@ -47,16 +46,14 @@ class Reconstruction:
         stack.backward(at_code * kept, ENCODER)
 
     def _residuals(self, stack: Stack, batch: Batch) -> tuple[Array, Array]:
-        chances = stack.xp.asarray(_chance_of_being_dropped(self.size) * self.ordered, device=batch.draws.device)
-        kept = batch.draws >= chances
+        kept = batch.draws >= stack.constant(_chance_of_being_dropped, self.size, self.ordered)
         return stack.forward(stack.forward(batch.inputs, ENCODER) * kept, DECODER) - batch.targets, kept
 
 
-@cache
-def _chance_of_being_dropped(size: int) -> np.ndarray:
+def _chance_of_being_dropped(size: int, ordered: bool) -> np.ndarray:
     """For each value of the code, when a prefix of length k is drawn with weight 1 / sqrt(k)."""
     weights = 1 / np.sqrt(np.arange(1, size + 1))
-    return ((np.cumsum(weights) - weights) / weights.sum()).astype(np.float32)
+    return ((np.cumsum(weights) - weights) / weights.sum() * ordered).astype(np.float32)
 
 
 @with_shared_options

@@ -10,18 +10,15 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import cache
 from threading import Event
-from typing import get_args
 
 import numpy as np
 import torch
 from threadpoolctl import ThreadpoolController
 
-from radloom.errors import InputError, listing
-from radloom.inference.dense import Layer
 from radloom.models.arrays import on_device
+from radloom.models.device import choose_device
 from radloom.models.network import Batch, Task, Trained
 from radloom.models.stack import LearningStack, Stack, input_width, padded_stack
-from radloom.options import Device
 
 # Parameters per stack. On a CPU a stack is fastest while it stays in cache, with its optimiser's state.
 _STACK_SIZE = {"cpu": 600_000, "cuda": 100_000_000}
@@ -51,14 +48,6 @@ def train(tasks: Sequence[Task], device: str = "auto", jobs: int = 1) -> list[Tr
         pool.shutdown(cancel_futures=True)
         torch.set_num_threads(threads)
     return [results[number] for number in range(len(tasks))]
-
-
-def choose_device(name: str) -> torch.device:
-    if name not in get_args(Device):
-        raise InputError(f"device must be one of {listing(get_args(Device))}; got {name!r}.")
-    if name == "cuda" and not torch.cuda.is_available():
-        raise InputError("device is cuda, and torch finds no GPU. Set device: auto, or install a CUDA build of torch.")
-    return torch.device("cuda" if name != "cpu" and torch.cuda.is_available() else "cpu")
 
 
 @cache
@@ -94,7 +83,7 @@ def _stacks(tasks: Sequence[Task], device: str) -> list[list[int]]:
 
 
 class _Member:
-    """Where one task stands: the batches left in its epoch, and its best state so far."""
+    """Where one task stands: the batches left in its epoch, and its best epoch so far."""
 
     def __init__(self, task: Task, slot: int):
         self.task, self.slot = task, slot
@@ -102,7 +91,6 @@ class _Member:
         self.training_rows = np.delete(np.arange(len(task.inputs)), task.held_out)
         self.epoch = self.best_epoch = 0
         self.losses: list[float] = []
-        self.best: list[Layer] = task.layers
         self.shuffle()
 
     def shuffle(self) -> None:
@@ -168,7 +156,8 @@ class _Rows:
 
 def _train_stack(tasks: Sequence[Task], device: torch.device, cancelled: Event) -> list[Trained]:
     objective = tasks[0].objective
-    stack = LearningStack(Stack.of([task.layers for task in tasks], device).parameters, tasks[0].optimiser)
+    best = Stack.of([task.layers for task in tasks], device)  # it stays on the device until all are done
+    stack = LearningStack(best.parameters, tasks[0].optimiser)
     data = _Rows(tasks, device)
     members = active = [_Member(task, slot) for slot, task in enumerate(tasks)]
     judged = [place for place, task in enumerate(tasks) if len(task.held_out)]
@@ -183,16 +172,20 @@ def _train_stack(tasks: Sequence[Task], device: torch.device, cancelled: Event) 
 
         ending = [place for place, member in enumerate(active) if not len(member.rows)]
         losses = _held_out_losses(stack, data, active, [place for place in ending if len(active[place].task.held_out)])
+        improved = []
         for place in ending:
             if active[place].end_epoch(losses.get(place)):
-                active[place].best = stack.member(place, like=active[place].best)
+                improved.append(place)
             active[place].shuffle()
+        if improved:
+            best.replace([active[place].slot for place in improved], stack.selected(improved))
         going = [place for place, member in enumerate(active) if not member.done]
         if len(going) < len(active):
             stack.keep(going)
             active = [active[place] for place in going]
 
-    return [Trained(member.best, member.losses) for member in members]
+    networks = best.networks(like=[task.layers for task in tasks])
+    return [Trained(layers, member.losses) for layers, member in zip(networks, members, strict=True)]
 
 
 def _held_out_losses(stack: Stack, data: _Rows, active: Sequence[_Member], places: list[int]) -> dict[int, float]:
@@ -200,6 +193,6 @@ def _held_out_losses(stack: Stack, data: _Rows, active: Sequence[_Member], place
         return {}
     members = [active[place] for place in places]
     if len(places) < len(active):
-        stack = Stack([parameter[places] for parameter in stack.parameters])
+        stack = stack.selected(places)
     losses = members[0].task.objective.loss(stack, data.held_out(members))
     return dict(zip(places, losses.tolist(), strict=True))

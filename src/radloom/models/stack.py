@@ -4,7 +4,7 @@ Backpropagation is written out. At this size, autograd's bookkeeping and allocat
 A narrower member is padded with zeros, which get no gradient and so stay zero.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Hashable, Sequence
 from math import prod
 from typing import Self
 
@@ -24,7 +24,7 @@ class Stack:
         self.depth = len(parameters) // 2
         self.xp = library(parameters[0])
         self._layer_inputs: dict[int, Array] = {}
-        self._constants: dict[tuple[int, ...], Array] = {}
+        self._constants: dict[Hashable, Array] = {}
 
     @classmethod
     def of(cls, networks: Sequence[Sequence[Layer]], device: torch.device) -> Self:
@@ -33,12 +33,25 @@ class Stack:
         inputs = max(map(input_width, networks))
         return cls([padded_stack(first, device, inputs), *(padded_stack(arrays, device) for arrays in others)])
 
-    def member(self, index: int, like: Sequence[Layer]) -> list[Layer]:
-        arrays = [to_numpy(parameter[index]) for parameter in self.parameters]
+    def networks(self, like: Sequence[Sequence[Layer]]) -> list[list[Layer]]:
+        """The members as NumPy's arrays, without their padding. `like` gives each one's shapes."""
+        arrays = [to_numpy(parameter) for parameter in self.parameters]
         return [
-            Layer(weight[: len(layer.weight), : len(layer.bias)].copy(), bias[0, : len(layer.bias)].copy())
-            for layer, weight, bias in zip(like, arrays[::2], arrays[1::2], strict=True)
+            [
+                Layer(weights[member, : len(weight), : len(bias)].copy(), biases[member, 0, : len(bias)].copy())
+                for (weight, bias), weights, biases in zip(layers, arrays[::2], arrays[1::2], strict=True)
+            ]
+            for member, layers in enumerate(like)
         ]
+
+    def selected(self, members: list[int]) -> "Stack":
+        index = self._index(members)
+        return Stack([parameter[index] for parameter in self.parameters])
+
+    def replace(self, members: list[int], others: "Stack") -> None:
+        index = self._index(members)
+        for parameter, other in zip(self.parameters, others.parameters, strict=True):
+            parameter[index] = other
 
     def forward(self, values: Array, layers: range | None = None) -> Array:
         """ReLU between these layers (by default all), none after the last."""
@@ -51,7 +64,7 @@ class Stack:
 
     def relu(self, values: Array) -> Array:
         """In place. NumPy's maximum is several times as fast against an array as against a number."""
-        return self.xp.maximum(values, self._filled(0, 1, *values.shape[1:]), out=values)
+        return self.xp.maximum(values, self.constant(np.zeros, (1, *values.shape[1:]), np.float32), out=values)
 
     def softmax(self, values: Array) -> Array:
         return from_torch(to_torch(values).softmax(-1), like=values)
@@ -59,11 +72,18 @@ class Stack:
     def log_softmax(self, values: Array) -> Array:
         return from_torch(to_torch(values).log_softmax(-1), like=values)
 
-    def _filled(self, value: int, *shape: int) -> Array:
-        key = value, *shape
+    def constant(self, make: Callable[..., np.ndarray], *arguments: Hashable) -> Array:
+        """What `make(*arguments)` gives, on the stack's device. It is made and copied there once."""
+        key = make, *arguments
         if key not in self._constants:
-            self._constants[key] = self.xp.full(shape, value, dtype=self.xp.float32, device=self.parameters[0].device)
+            self._constants[key] = self._on_device(make(*arguments))
         return self._constants[key]
+
+    def _index(self, members: list[int]) -> Array:
+        return self._on_device(np.array(members, np.int64))
+
+    def _on_device(self, array: np.ndarray) -> Array:
+        return on_device(array, torch.device(self.parameters[0].device))
 
 
 class LearningStack(Stack):
@@ -81,7 +101,7 @@ class LearningStack(Stack):
         The network's own input needs no gradient, so what comes back from layer 0 is not one.
         """
         layers, matmul = layers or range(self.depth), self.xp.matmul
-        ones = self._filled(1, 1, 1, gradient.shape[1])  # a product sums rows faster than `sum` does
+        ones = self.constant(np.ones, (1, 1, gradient.shape[1]), np.float32)  # a product sums rows faster than `sum`
         for number in reversed(layers):
             values = self._layer_inputs[number]
             matmul(values.mT, gradient, out=self.gradients[2 * number])
@@ -98,7 +118,8 @@ class LearningStack(Stack):
         self._update(self.optimiser, parameters, gradients, momenta, squares, self._steps)
 
     def keep(self, members: list[int]) -> None:
-        self._lay_out(*([array[members] for array in arrays] for arrays in self._views))
+        index = self._index(members)
+        self._lay_out(*([array[index] for array in arrays] for arrays in self._views))
 
     def _lay_out(self, *state: list[Array]) -> None:
         """Parameters, gradients, momenta and squares, each as views of one flat tensor that the optimiser sweeps.

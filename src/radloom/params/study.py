@@ -354,7 +354,8 @@ class Params(Schema):
     search: Search = Search()
     models: dict[str, Model] = Field(default_factory=dict, min_length=1)  # `_default_models` fills it
     device: Device = "auto"
-    """Where neural networks are trained, and deep features are computed. `auto` takes a GPU if there is one."""
+    """Where neural networks are trained, and deep features are computed. `auto` takes a GPU if one works, and warns
+    of one that does not. `cuda` makes that an error."""
     report: Report = Report()
     tracking: Tracking = Tracking()
     promote: Promote = Promote()

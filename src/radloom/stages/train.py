@@ -54,9 +54,8 @@ def train(
         found = validator.collect()
         results.model_record(name).unlink(missing_ok=True)
         _save(name, found, results)
-        write_json(
-            results.model_record(name), record | {"bundle_digest": file_digest(results.bundle(name) / DESCRIPTION)}
-        )
+        record |= {"device": found.device, "bundle_digest": file_digest(results.bundle(name) / DESCRIPTION)}
+        write_json(results.model_record(name), record)
     _tell(name, found)
 
 

@@ -56,6 +56,6 @@ def _batched(splits: Sequence[Split], most: int, dataset: Dataset) -> list[Seque
 
 
 def _has_gpu(device: str) -> bool:
-    from radloom.models.engine import choose_device
+    from radloom.models.device import choose_device
 
     return choose_device(device).type == "cuda"

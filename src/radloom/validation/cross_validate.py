@@ -38,6 +38,7 @@ class CrossValidated(NamedTuple):
     similar_cases: pd.DataFrame
     splits: list[SplitResult]  # what each split chose, the final one last
     bundle: Bundle
+    device: str  # what trained the splits; they may have been trained on several
 
 
 @dataclass(frozen=True)
@@ -88,6 +89,7 @@ class CrossValidator:
             similar_cases=similar_cases(self.dataset.cases, tested),
             splits=[{key: result[key] for key in result if key not in _OF_SINGLE_ROWS} for _, result in fitted],
             bundle=self._bundle(*fitted[-1]),
+            device=", ".join(sorted({result["device"] for _, result in fitted})),
         )
 
     @property
@@ -112,7 +114,7 @@ class CrossValidator:
         estimators = [self.builder.estimator(data.split.seed, data.blocks) for data in batch]
         fit_many(estimators, [self._training_set(data) for data in batch], device=self._device, jobs=threads)
         for split, data, estimator in zip(splits, batch, estimators, strict=True):
-            result = split_result(estimator, data)
+            result = split_result(estimator, data) | {"device": _device_name(self._device)}
             if split.repeat == 0 and self.builder.model.importance:  # one repeat tests every row
                 result["importance"] = permutation_importance(estimator.frozen(), data)
             if split.name == FINAL:
@@ -138,6 +140,14 @@ class CrossValidator:
     def _bundle(self, final: Split, result: SplitResult) -> Bundle:
         model = unpack(result["model"], self._entry(final).with_suffix(".safetensors").read_bytes())
         return new_bundle(self.builder.name, model, result["threshold"], self.builder.settings(), self._data_of(final))
+
+
+def _device_name(device: str) -> str:
+    if device == "cpu":  # models without networks never import torch
+        return device
+    from radloom.models.device import device_name
+
+    return device_name(device)
 
 
 def _trials(split: Split, result: SplitResult) -> list[dict[str, Any]]:
