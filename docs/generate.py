@@ -14,7 +14,7 @@ from pydantic_core import PydanticUndefined, to_jsonable_python
 from radloom import BlockAutoencoder, ChainClassifier, TwoStageClassifier
 from radloom.models.kinds import KINDS
 from radloom.models.tuning import Tuning
-from radloom.params import models
+from radloom.params import filters, models
 from radloom.params.study import DEFAULT_MODELS, DEFAULT_REGRESSORS, Params
 from radloom.schema import Schema
 
@@ -60,10 +60,19 @@ def page() -> str:
         if name == "models":
             parts += [_MODELS, _table(models.Model), *_kinds()]
         elif section := _section(field.annotation):
-            parts += [f"## {name}\n", _table(section)]
+            parts += [f"## {name}\n", _table(section), *(_filters() if name == "extract" else [])]
         else:
             parts += [f"## {name}\n", _table(Params, [name])]
     return "\n".join(parts)
+
+
+def _filters() -> list[str]:
+    common = list(filters.Filter.model_fields)
+    parts = ["### filters\n", "Each entry of `extract.filters` takes these keys.\n", _table(filters.Filter)]
+    for kind, schema in filters.KINDS.items():
+        own = [key for key in schema.model_fields if key not in common]
+        parts += [f"With `kind: {kind}`:\n", _table(schema, own)]
+    return parts
 
 
 def _kinds() -> list[str]:

@@ -15,7 +15,9 @@ _FAMILY = re.compile(
     r"(?<![a-z])(shape|morphological|firstorder|intensity|histogram|glcm|glrlm|glszm|gldm|ngldm|ngtdm|rqa)",
     re.IGNORECASE,
 )
-_FILTER = re.compile(r"(original|wavelet|log-sigma|logarithm|square|exponential|gradient|lbp-)[^_]*(?=_)")
+_FILTER = re.compile(
+    r"(original|wavelet|logarithm|square|exponential|gradient|(lbp|mean|log|laws|gabor|simoncelli|riesz)-)[^_]*(?=_)"
+)
 
 # These are matched against `words`.
 _UNIT = r"( (ml|m l|cc|mm|cm|mm 3|cm 3|[23] d))?"
@@ -35,7 +37,7 @@ class Column:
         role: Whether it is a radiomic feature or a clinical variable.
         region: The ROI that the feature was measured in.
         image: The image or sequence that it was measured on.
-        filter: The filtered image, as PyRadiomics names it: `original`, `wavelet-LLH`, `log-sigma-2-0-mm-3D`.
+        filter: The filtered image, such as `original`, `wavelet-LLH`, `log-sigma-2-0-mm-3D` or `laws-L5E5E5`.
         family: The feature family, in lower case: `shape`, `firstorder`, `glcm`, `deep` and so on.
         is_volume: Whether it is the size of the ROI: its volume, or in 2-D its area.
     """

@@ -24,6 +24,7 @@ OTHER_VALUES = {
     "bin_width": 0.1,
     "wavelet": True,
     "log_sigmas": [2],
+    "filters": [{"kind": "mean", "support": 3}],
     "series": "T2 axial",
     "channel": 0,
     "voxel_size": {"t1": [0.5, 0.5]},

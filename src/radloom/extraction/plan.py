@@ -106,7 +106,7 @@ def make_plan(sources: Sources, sheet: Sheet, params: Extract) -> tuple[Manifest
     readings: dict[str, Reading] = {}
     mask_channel = setting.get("label_channel") if params.mask_channel is None else params.mask_channel
     for name, image in images.items():
-        methods[image] = method = file or _preset(params, name, list(images))
+        methods[image] = method = replace(file or _preset(params, name, list(images)), filters=params.filters)
         readings[image] = Reading(
             **_options(params, name, list(images), *_READING_OPTIONS),
             suv=isinstance(method, Preset) and method.modality == "pet",
@@ -177,4 +177,5 @@ def _options(params: Extract, image: str, images: list[str], *keys: str) -> dict
 
 
 def _resamples_or_filters(method: Method) -> bool:
-    return method.settings.resamples or method.parameter_file().sections["imageType"].keys() != {"Original"}
+    image_types = method.parameter_file().sections["imageType"]
+    return method.settings.resamples or bool(method.filters) or image_types.keys() != {"Original"}

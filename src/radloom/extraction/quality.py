@@ -109,11 +109,12 @@ def _unknown_sizes(image: str, inspections: Inspections, plan: Plan) -> Iterator
     cause = f"{stated.count(False):,} of {len(stated):,} images state no pixel size, so their sizes are in pixels"
     place = f"image {image}".strip()
     fix = "If you know it, set extract.voxel_size."
+    has_scales = getattr(method, "log_sigmas", ()) or any(hasattr(each, "sigma") for each in method.filters)
     if any(stated):
         yield Finding("warning", "", place, f"{cause}, and those of the others in mm.", fix)
     elif plan.has_rings:
         yield Finding("warning", "", place, f"{cause}, as are the distances of the derived regions.", fix)
-    elif method.settings.resamples or (isinstance(method, Preset) and method.log_sigmas):
+    elif method.settings.resamples or has_scales:
         yield Finding("warning", "", place, f"{cause}, as are the spacing and the filters' scales.", fix)
     else:
         yield Finding("note", "", place, f"{cause}.", fix, summary=f"{cause}.")

@@ -27,7 +27,7 @@ def verify(sources: Sources, params: Extract, jobs: int) -> bool:
     tables = {}
     with TemporaryDirectory() as cache:
         for engine in ("pyradiomics", "native"):
-            options = {"engine": engine, "sets": ("pyradiomics",), "perturbations": 0}
+            options = {"engine": engine, "sets": ("pyradiomics",), "perturbations": 0, "filters": ()}
             scans = Scans(sources, params.model_copy(update=options), Path(cache), sample)
             tables[engine] = scans.tabulate(scans.measure(jobs))[0].set_axis(sample.ids(sources.data.id)).stack()
     both = pd.DataFrame(tables).dropna(how="all").rename_axis(["case", "feature"])

@@ -1,5 +1,6 @@
 """The native engine: PyRadiomics' steps, in its order, on our kernels."""
 
+from collections.abc import Mapping, Sequence
 from functools import cache
 
 import numpy as np
@@ -24,20 +25,34 @@ _INTENSITY_CLASSES = {
 def native_features(prepared: PreparedRegion, recipe: Recipe) -> dict[str, float]:
     """What PyRadiomics gives for this recipe, under its names and in its order."""
     features = shape_features(prepared.outline, recipe)
-    families = {family: names for family, names in recipe.featureClass.items() if family in _INTENSITY_CLASSES}
-    if not families:
+    if not recipe.featureClass.keys() & _INTENSITY_CLASSES:
         return features
     for image_type, settings in recipe.filter_settings.items():
         prepared.geometry.lattice(settings)  # refuses a region that is too thin, before any filter runs
         for prefix, derived in FILTERS[image_type](prepared.image, prepared.box, settings):
-            levels = None if derived is None else prepared.geometry.levels(derived, settings)
-            for family, listed in families.items():
-                names, positions = _columns(prefix, family, listed)
-                if levels is None:
-                    features.update(dict.fromkeys(names, np.nan))
-                else:
-                    values = _INTENSITY_CLASSES[family](levels, settings)
-                    features.update(zip(names, values[positions].tolist(), strict=True))
+            features |= image_features(prefix, derived, prepared.geometry, recipe.featureClass, settings)
+    return features
+
+
+def image_features(
+    prefix: str,
+    intensities: np.ndarray | None,
+    geometry: Geometry,
+    classes: Mapping[str, Sequence[str] | None],
+    settings: Settings,
+) -> dict[str, float]:
+    """The features of the intensity and texture classes among `classes`. They are NaN without `intensities`."""
+    features: dict[str, float] = {}
+    levels = None if intensities is None else geometry.levels(intensities, settings)
+    for family, listed in classes.items():
+        if family not in _INTENSITY_CLASSES:
+            continue
+        names, positions = _columns(prefix, family, tuple(listed or ()))
+        if levels is None:
+            features.update(dict.fromkeys(names, np.nan))
+        else:
+            values = _INTENSITY_CLASSES[family](levels, settings)
+            features.update(zip(names, values[positions].tolist(), strict=True))
     return features
 
 

@@ -16,6 +16,7 @@ from radloom.volume import Box, Volume, bounding_box, box_size, relative, whole,
 ITK_TOLERANCE = 1e-6
 _MAX_TURN = 0.5  # between direction cosines: about 30 degrees, far short of a flipped or swapped axis
 MAX_VOXELS = 500_000_000
+_EDGE = 1e-6  # voxels; a centre that is this near to the edge of the scan counts as outside it
 _SPLINE_REACH = 28  # voxels; a cubic spline forgets by 0.27 a voxel
 
 
@@ -48,6 +49,28 @@ def common_grid(
         extent = widened(box, settings.padDistance, whole(image.array))
         image, region, box = image.crop(extent), region.crop(extent), relative(box, extent)
     return normaliser.apply(image, settings) if normaliser else image, region, box
+
+
+def surroundings(
+    scan: Volume, grid: Volume, box: Box, margin: np.ndarray, settings: Settings, normaliser: Normaliser | None
+) -> tuple[Volume, Box]:
+    """`scan` on the lattice of `grid`, with `margin` voxels around `box` as far as the scan goes, and that box."""
+    corners = scan.position(np.array(list(product(*((-0.5, size - 0.5) for size in scan.shape)))))
+    edges = grid.index(corners)
+    first, last = np.ceil(edges.min(axis=0) + _EDGE).astype(int), np.floor(edges.max(axis=0) - _EDGE).astype(int)
+    limits = tuple(
+        slice(min(low, side.start), max(high + 1, side.stop)) for low, high, side in zip(first, last, box, strict=True)
+    )
+    window = widened(box, margin, limits)
+    origin = grid.position(np.array([side.start for side in window]))
+    if np.array_equal(scan.spacing, grid.spacing):
+        start = scan.index(origin).round().astype(int)
+        part = scan.crop(tuple(map(slice, start, start + box_size(window))))
+        part = normaliser.apply(part, settings) if normaliser else part
+    else:
+        wanted = Volume(np.broadcast_to(0, box_size(window)), grid.spacing, origin, grid.direction)
+        part = _interpolated(scan, wanted, settings, normaliser)
+    return part, relative(box, window)
 
 
 def region_box(inside: np.ndarray) -> Box:
@@ -130,31 +153,41 @@ def _resample(
     high = np.minimum(np.ceil((stop - 0.5) * ratio + settings.padDistance), np.ceil(region.array.shape * ratio) - 1)
     first_voxel = 0.5 * (spacing - region.spacing) / region.spacing + low / ratio
 
-    if (voxels := (high - low + 1).prod()) > MAX_VOXELS:
+    _check_voxels(high - low + 1)
+    origin = region.to_itk().TransformContinuousIndexToPhysicalPoint(first_voxel[::-1].tolist())[::-1]
+    wanted = Volume(np.broadcast_to(0, (high - low + 1).astype(int)), spacing, np.array(origin), region.direction)
+    resampled = _interpolated(image, wanted, settings, normaliser)
+    return resampled, _nearest_neighbour(region, resampled.to_itk())
+
+
+def _check_voxels(shape: np.ndarray) -> None:
+    if (voxels := shape.prod(dtype=float)) > MAX_VOXELS:
         raise InputError(
             f"resampling would make {voxels:,.0f} voxels; the limit is {MAX_VOXELS:,}.", "Use a wider spacing."
         )
-    mask = region.to_itk()
+
+
+def _interpolated(image: Volume, grid: Volume, settings: Settings, normaliser: Normaliser | None) -> Volume:
+    """`image` at the voxels of `grid`, whose array gives only the shape."""
+    _check_voxels(np.array(grid.shape))
     resampler = sitk.ResampleImageFilter()
-    resampler.SetSize((high - low + 1).astype(int)[::-1].tolist())
-    resampler.SetOutputSpacing(spacing[::-1].tolist())
-    resampler.SetOutputDirection(mask.GetDirection())
-    resampler.SetOutputOrigin(mask.TransformContinuousIndexToPhysicalPoint(first_voxel[::-1].tolist()))
+    resampler.SetSize(grid.shape[::-1])
+    resampler.SetOutputSpacing(grid.spacing[::-1].tolist())
+    resampler.SetOutputDirection(grid.direction.ravel()[::-1].tolist())
+    resampler.SetOutputOrigin(grid.origin[::-1].tolist())
     if normaliser:
-        last_voxel = first_voxel + (high - low) / ratio
-        corners = region.position(np.array(list(product(*zip(first_voxel, last_voxel, strict=True)))))
+        corners = grid.position(np.array(list(product(*((0, size - 1) for size in grid.shape)))))
         image = normaliser.apply(
             _reached(image, corners) if settings.interpolator == "sitkBSpline" else image, settings
         )
     named = isinstance(settings.interpolator, str)
     resampler.SetInterpolator(getattr(sitk, str(settings.interpolator)) if named else settings.interpolator)
     try:
-        resampled = resampler.Execute(image.to_itk())
+        return Volume.from_itk(resampler.Execute(image.to_itk()))
     except RuntimeError:
         raise InputError(
             f"ITK cannot resample with the interpolator {settings.interpolator}.", "Use sitkBSpline."
         ) from None
-    return Volume.from_itk(resampled), _nearest_neighbour(region, resampled)
 
 
 def _reached(image: Volume, corners: np.ndarray) -> Volume:

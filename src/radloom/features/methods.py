@@ -7,11 +7,14 @@ from typing import Any
 
 import numpy as np
 
+from radloom.features.grid import surroundings
 from radloom.features.names import DEFAULT_CLASSES
+from radloom.features.normalise import Normaliser
 from radloom.features.prepare import PreparedRegion, Preparer
 from radloom.features.settings import Recipe, Settings
 from radloom.features.standardise import StandardImage
-from radloom.volume import Volume, odd_axis
+from radloom.params.filters import Filter
+from radloom.volume import Box, Volume, odd_axis
 
 BINNING: dict[str, dict[str, float]] = {
     "mri": {"binCount": 32},
@@ -36,11 +39,13 @@ class ParameterFile:
         sections: `setting`, `imageType` and `featureClass`, as they are written.
         source: What messages call it.
         warnings: About keys that do nothing.
+        filters: Those of `extract.filters`, which PyRadiomics does not have.
     """
 
     sections: dict[str, Any]
     source: str = field(repr=False)
     warnings: tuple[str, ...] = field(default=(), repr=False)
+    filters: tuple[Filter, ...] = ()
 
     @cached_property
     def settings(self) -> Settings:
@@ -78,17 +83,32 @@ class Roi:
         mask: Booleans.
         parameters: How it is to be measured.
         preparer: That of its case.
+        standard: Under a preset, the whole scan and the mask that `image` and `mask` were cut from, and the margin.
     """
 
     image: Volume
     mask: Volume
     parameters: ParameterFile
     preparer: Preparer
+    standard: tuple[StandardImage, Volume, np.ndarray] | None = None
 
     @cached_property
     def prepared(self) -> PreparedRegion:
         """Made once for all feature sets, since resampling is slow."""
         return self.preparer.prepare(self.image, self.mask, self.parameters.settings)
+
+    def surroundings(self, margin: np.ndarray) -> tuple[Volume, Box]:
+        """The prepared image with `margin` voxels around the ROI's box, as far as the scan goes, and that box.
+
+        It is made apart from `prepared`, whose extent decides the values of PyRadiomics' filters.
+        """
+        scan, normaliser = self.image, None
+        if self.standard:
+            standard, mask, cut_margin = self.standard
+            scan, normaliser = standard.in_place_of_cut(mask, cut_margin), Normaliser(*standard.z_score or (0, 1))
+        elif self.parameters.settings.normalize:
+            normaliser = self.preparer.normaliser(scan)
+        return surroundings(scan, self.prepared.image, self.prepared.box, margin, self.parameters.settings, normaliser)
 
 
 @dataclass(frozen=True)
@@ -101,6 +121,7 @@ class Preset:
     wavelet: bool = False
     log_sigmas: tuple[float, ...] = ()
     bin_width: float | None = None  # in place of the modality's binning
+    filters: tuple[Filter, ...] = ()
 
     @property
     def settings(self) -> Settings:
@@ -122,7 +143,7 @@ class Preset:
         if self.spacing or self.log_sigmas:
             millimetres = max(_MARGIN_MM, _SIGMAS_OF_CONTEXT * max(self.log_sigmas, default=0))
             margin = np.maximum(np.ceil(np.round(millimetres / spacing, 3)), _MARGIN_VOXELS).astype(int)
-        return lambda mask: Roi(*standard.cut(mask, margin), parameters, preparer)
+        return lambda mask: Roi(*standard.cut(mask, margin), parameters, preparer, (standard, mask, margin))
 
     def _on_single_slice(self, image: Volume, preparer: Preparer) -> Callable[[Volume], Roi]:
         """It is a 2-D image, whatever its file calls it."""
@@ -165,7 +186,7 @@ class Preset:
 
 @lru_cache(256)
 def _parameter_file(preset: Preset, spacing: tuple[float, ...]) -> ParameterFile:
-    return ParameterFile(preset.sections(np.array(spacing)), "extract")
+    return ParameterFile(preset.sections(np.array(spacing)), "extract", filters=preset.filters)
 
 
 Method = ParameterFile | Preset

@@ -76,7 +76,7 @@ class Preparer:
 
     def prepare(self, image: Volume, region: Volume, settings: Settings) -> PreparedRegion:
         """`region` holds booleans."""
-        normaliser = self._normaliser(image) if settings.normalize else None
+        normaliser = self.normaliser(image) if settings.normalize else None
         image, region, box = grid.common_grid(image, region, settings, normaliser)
         outline = inside = region.array[box]
         grid.check_size(inside, settings)
@@ -93,7 +93,7 @@ class Preparer:
         outline_geometry = geometry if outline is inside else self._geometry(outline, image.spacing)
         return PreparedRegion(image, box, geometry, outline_geometry, region, settings)
 
-    def _normaliser(self, image: Volume) -> Normaliser:
+    def normaliser(self, image: Volume) -> Normaliser:
         if self._normalised is None or self._normalised[0] is not image:
             self._normalised = image, Normaliser.of(image)
         return self._normalised[1]

@@ -7,7 +7,7 @@ import numpy as np
 from radloom.errors import InputError, UnusableRegionError
 from radloom.features.grid import MAX_VOXELS
 from radloom.runtime.jit import kernel, summing_kernel
-from radloom.volume import Box, Volume, bounding_box, box_size, whole
+from radloom.volume import Box, Volume, bounding_box, box_size, relative, whole
 
 _FOREGROUND_FRACTION = 1 / 3
 _ARTEFACT_FACTOR = 20
@@ -47,6 +47,17 @@ class StandardImage:
             _z_score(values.ravel(), inside.ravel(), *self.z_score)
         cut = Volume(values, self.image.spacing, np.zeros(values.ndim), np.eye(values.ndim))
         return cut, cut.holding(inside)
+
+    def in_place_of_cut(self, region: Volume, margin: np.ndarray) -> Volume:
+        """All the content and the region's box, as stored, in the coordinates of what `cut` gives for the two."""
+        _, box = region.upright_part
+        extent = tuple(
+            slice(min(side.start, content.start), max(side.stop, content.stop))
+            for side, content in zip(box, self.content, strict=True)
+        )
+        first_voxel = margin - [side.start for side in relative(box, extent)]
+        spacing = self.image.spacing
+        return Volume(self.image.array[extent], spacing, first_voxel * spacing, np.eye(len(box)))
 
 
 def _content_box(values: np.ndarray) -> Box:

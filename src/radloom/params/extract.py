@@ -19,6 +19,7 @@ from pydantic import (
     model_validator,
 )
 
+from radloom.params.filters import Filters
 from radloom.schema import Schema, Text, as_list
 
 
@@ -137,6 +138,10 @@ class Extract(Schema):
     log_sigmas: Annotated[tuple[PositiveFloat, ...], BeforeValidator(as_list)] = ()
     """Also computes the intensity and texture features on a Laplacian of Gaussian (LoG) image for each of these sigmas,
     in mm. A larger sigma brings out coarser texture."""
+    filters: Filters = ()
+    """Also computes the intensity and texture features on the images from these [filters of IBSI 2](filters.md), such
+    as `[{kind: log, sigma: [1.5, 3]}, {kind: laws, kernels: L5E5E5}]`. They apply under every preset and beside a
+    parameter file. Their options are [listed below](#filters)."""
     series: str | dict[str, str] | None = None
     """The [DICOM series](images.md#dicom) to read, by description, number, UID or modality. Set it if a folder holds
     several series, or a file holds several volumes or frames."""
@@ -185,6 +190,8 @@ class Extract(Schema):
         for option in ("spacing", "in_plane", "bin_width", "wavelet", "log_sigmas"):
             if getattr(self, option) and (self.settings or presets == {"raw"}):
                 raise ValueError(f"{option} applies only to the presets other than raw. Remove it, or use one.")
+        if self.filters and not set(self.sets) - {"rqa", "deep"}:
+            raise ValueError("filters apply to neither rqa nor deep. Remove them, or add pyradiomics to extract.sets.")
         for option in DEEP_OPTIONS:
             if "deep" not in self.sets and getattr(self, option) != type(self).model_fields[option].default:
                 raise ValueError(f"{option} applies only to deep features. Remove it, or add deep to extract.sets.")

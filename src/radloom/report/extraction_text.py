@@ -5,6 +5,7 @@ from pathlib import PurePath
 from typing import Any
 
 from radloom.columns import Column
+from radloom.report.filter_text import filter_text
 from radloom.report.formats import words
 from radloom.runtime.stamp import release
 
@@ -33,6 +34,7 @@ def extraction_text(recipe: Mapping[str, Any], columns: Sequence[Column]) -> lis
     sentences = [_count(recipe, measured), *_reading(extract), *_regions(recipe)]
     if set(extract["sets"]) - {"deep"}:
         sentences += [*_handcrafted_sets(extract), *_families(measured), *_preprocessing(recipe)]
+        sentences += filter_text(extract["filters"])
     if "deep" in extract["sets"]:
         sentences += _deep(recipe, columns)
     if extract["perturbations"]:

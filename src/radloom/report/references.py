@@ -46,6 +46,9 @@ REFERENCES = {
     "Vickers 2008": "Vickers AJ, Cronin AM, Elkin EB, Gonen M. Extensions to decision curve analysis, a novel method "
     "for evaluating diagnostic tests, prediction models and molecular markers. BMC Med Inform Decis Mak 2008;8:53. "
     "doi:10.1186/1472-6947-8-53",
+    "Whybra 2024": "Whybra P, Zwanenburg A, Andrearczyk V, et al. The Image Biomarker Standardization Initiative: "
+    "standardized convolutional filters for reproducible radiomics and enhanced clinical insights. Radiology "
+    "2024;310:e231319. doi:10.1148/radiol.231319",
     "Griethuysen 2017": "van Griethuysen JJM, Fedorov A, Parmar C, et al. Computational radiomics system to decode the "
     "radiographic phenotype. Cancer Res 2017;77:e104-e107. doi:10.1158/0008-5472.CAN-17-0339",
     "Zou 2005": "Zou H, Hastie T. Regularization and variable selection via the elastic net. J R Stat Soc Series B "

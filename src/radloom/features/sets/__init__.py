@@ -10,6 +10,7 @@ from importlib import import_module
 from typing import ClassVar, get_args
 
 from radloom.errors import UnusableRegionError
+from radloom.features.filtered import Response, responses
 from radloom.features.methods import ParameterFile, Roi
 from radloom.params.extract import Extract, HandcraftedSet
 
@@ -25,6 +26,10 @@ class FeatureSet(ABC):
     @abstractmethod
     def measure(self, roi: Roi) -> dict[str, float]:
         """The features by name. Raises `UnusableRegionError` if the ROI is too small for this set."""
+
+    def measure_response(self, roi: Roi, response: Response) -> dict[str, float]:
+        """Its intensity and texture features on a filtered image. Their names start with `response.name` and `_`."""
+        return {}
 
     @abstractmethod
     def discretises(self, parameters: ParameterFile) -> bool:
@@ -48,12 +53,16 @@ def feature_sets(params: Extract) -> tuple[FeatureSet, ...]:
 def measure_sets(sets: Iterable[FeatureSet], roi: Roi) -> dict[str, float]:
     """The features of all sets. A ROI that is too thin for one set can still do for another."""
     features: dict[str, float] = {}
-    refusals = []
+    refusals, measured = [], []
     for feature_set in sets:
         try:
             features |= feature_set.measure(roi)
+            measured.append(feature_set)
         except UnusableRegionError as error:
             refusals.append(error)
     if refusals and not features:
         raise refusals[0]
+    for response in responses(roi):
+        for feature_set in measured:
+            features |= feature_set.measure_response(roi, response)
     return features

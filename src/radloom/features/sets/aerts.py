@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from radloom.features import firstorder, glcm, glrlm
+from radloom.features.filtered import Response
 from radloom.features.lattice import directions
 from radloom.features.methods import ParameterFile, Roi
 from radloom.features.names import FEATURES
@@ -56,6 +57,12 @@ class AertsSet(FeatureSet):
         prepared = roi.prepared
         settings = prepared.settings.model_copy(update=_FIXED)
         return _shape(prepared, settings) | _textures(prepared, settings) | _bands(prepared, settings)
+
+    def measure_response(self, roi: Roi, response: Response) -> dict[str, float]:
+        """The statistics that the set takes of each wavelet band."""
+        levels = roi.prepared.geometry.levels(response.values, response.settings)
+        values = _chosen("firstorder", firstorder.features(levels, response.settings))
+        return {f"{response.name}_aerts_firstorder_{name}": value for name, value in values.items()}
 
     def discretises(self, parameters: ParameterFile) -> bool:
         return True

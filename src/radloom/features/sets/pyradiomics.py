@@ -9,7 +9,8 @@ from importlib.util import find_spec
 from typing import Any
 
 from radloom.errors import InputError, UnusableRegionError
-from radloom.features.engine import native_features
+from radloom.features.engine import image_features, native_features
+from radloom.features.filtered import Response
 from radloom.features.methods import ParameterFile, Roi
 from radloom.features.names import SHAPE_CLASSES
 from radloom.features.sets import FeatureSet
@@ -31,6 +32,10 @@ class NativeSet(FeatureSet):
     def measure(self, roi: Roi) -> dict[str, float]:
         return native_features(roi.prepared, roi.parameters.recipe)
 
+    def measure_response(self, roi: Roi, response: Response) -> dict[str, float]:
+        classes = roi.parameters.sections["featureClass"]
+        return image_features(response.name, response.values, roi.prepared.geometry, classes, response.settings)
+
     def discretises(self, parameters: ParameterFile) -> bool:
         return _any_class_discretises(parameters)
 
@@ -39,8 +44,8 @@ class NativeSet(FeatureSet):
 
 
 @dataclass(frozen=True)
-class ReferenceSet(FeatureSet):
-    """The same features, computed by PyRadiomics. It prepares the region itself."""
+class ReferenceSet(NativeSet):
+    """The same features, computed by PyRadiomics. It prepares the region itself, and has no filters of IBSI 2."""
 
     is_slow = True
 
@@ -53,12 +58,9 @@ class ReferenceSet(FeatureSet):
             raise (UnusableRegionError if unusable else InputError)(f"PyRadiomics says: {error}") from None
         return {name: float(value) for name, value in features.items()}
 
-    def discretises(self, parameters: ParameterFile) -> bool:
-        return _any_class_discretises(parameters)
-
     def check(self, parameters: ParameterFile) -> None:
         _extractor(parameters)
-        super().check(parameters)
+        _ = parameters.settings
 
     def libraries(self) -> list[str]:
         return packages_distributions()["radiomics"]
