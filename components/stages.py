@@ -7,39 +7,53 @@ from kfp.dsl import HTML, Artifact, ClassificationMetrics, Dataset, Input, Metri
 
 from radloom.params.kubeflow import Kubeflow
 
-component = dsl.component(base_image=Kubeflow().image, install_kfp_package=False)
+# A preview would copy rows of patients into Kubeflow's interface.
+component = dsl.component(base_image=Kubeflow().image, install_kfp_package=False, artifact_previews=False)
 
 
 @component
-def plan(
-    request: str,
-) -> NamedTuple("Jobs", case_shards=List[str], extract=str, preprocess=str, models=str, evaluate=str, register=str):
+def plan(request: str, check: Output[HTML]) -> NamedTuple(
+    "Jobs", case_shards=List[str], extract=str, preprocess=str, models=str, evaluate=str, register=str
+):
     from collections import namedtuple
 
     from radloom.kubeflow import planning
 
-    jobs = planning.plan(request)
+    jobs = planning.plan(request, check)
     return namedtuple("Jobs", jobs)(**jobs)
 
 
 @component
-def spread(jobs: List[str]) -> List[str]:
-    """kfp.local loops only over the sole output of a task."""
+def stop_on_error(jobs: List[str]) -> List[str]:
+    """Fails the run if an earlier step found an error in the study. Else it gives the jobs, for a loop."""
+    from radloom.kubeflow import steps
+
+    steps.stop_on_error(jobs)
     return jobs
 
 
 @component
-def extract_cases(job: str, cases: Output[Dataset]):
+def anchor(mark: Output[Artifact]):
+    """Makes an artifact that is at least as old as any shard of the extraction."""
+    from pathlib import Path
+
+    Path(mark.path).touch()
+
+
+@component
+def extract_cases(job: str, anchor: Input[Artifact], cases: Output[Dataset]):
     from radloom.kubeflow import steps
 
     steps.extract_cases(job, cases.path)
 
 
 @component
-def extract(job: str, shards: Input[List[Dataset]], features: Output[Dataset], check: Output[HTML]):
+def extract(
+    job: str, anchor: Input[Artifact], shards: Input[List[Dataset]], features: Output[Dataset], check: Output[HTML]
+):
     from radloom.kubeflow import steps
 
-    steps.extract(job, [shard.path for shard in shards], features.path, check.path)
+    steps.extract(job, [shard.path for shard in shards], features.path, check)
 
 
 @component
@@ -65,28 +79,28 @@ def plan_training(job: str, study: Input[Dataset]) -> NamedTuple(
 def search_splits(job: str, study: Input[Dataset], encoders: Output[Model]):
     from radloom.kubeflow import steps
 
-    steps.search(job, [study.path], encoders.path)
+    steps.search("search-splits", job, [study.path], encoders.path)
 
 
 @component
 def search(job: str, study: Input[Dataset], shards: Input[List[Model]], encoders: Output[Model]):
     from radloom.kubeflow import steps
 
-    steps.search(job, [study.path, *(shard.path for shard in shards)], encoders.path)
+    steps.search("search", job, [study.path, *(shard.path for shard in shards)], encoders.path)
 
 
 @component
 def train_networks(job: str, study: Input[Dataset], encoders: Input[Model], splits: Output[Dataset]):
     from radloom.kubeflow import steps
 
-    steps.train(job, [study.path, encoders.path], splits.path)
+    steps.train("train-networks", job, [study.path, encoders.path], splits.path)
 
 
 @component
 def train_others(job: str, study: Input[Dataset], splits: Output[Dataset]):
     from radloom.kubeflow import steps
 
-    steps.train(job, [study.path], splits.path)
+    steps.train("train-others", job, [study.path], splits.path)
 
 
 @component
@@ -95,7 +109,7 @@ def train(
 ):
     from radloom.kubeflow import steps
 
-    steps.train(job, [study.path, *(shard.path for shard in [*networks, *others])], models.path)
+    steps.train("train", job, [study.path, *(shard.path for shard in [*networks, *others])], models.path)
 
 
 @component
@@ -122,7 +136,7 @@ def evaluate(
 
 
 @component
-def register(job: str, results: Input[Dataset]) -> str:
+def register(job: str, results: Input[Dataset]) -> NamedTuple("Outputs", receipt=str, jobs=List[str]):
     from radloom.kubeflow import steps
 
     return steps.register(job, [results.path])

@@ -4,6 +4,14 @@
 # Inputs:
 #    request: str
 components:
+  comp-anchor:
+    executorLabel: exec-anchor
+    outputDefinitions:
+      artifacts:
+        mark:
+          artifactType:
+            schemaTitle: system.Artifact
+            schemaVersion: 0.0.1
   comp-evaluate:
     executorLabel: exec-evaluate
     inputDefinitions:
@@ -53,6 +61,10 @@ components:
     executorLabel: exec-extract
     inputDefinitions:
       artifacts:
+        anchor:
+          artifactType:
+            schemaTitle: system.Artifact
+            schemaVersion: 0.0.1
         shards:
           artifactType:
             schemaTitle: system.Dataset
@@ -74,6 +86,11 @@ components:
   comp-extract-cases:
     executorLabel: exec-extract-cases
     inputDefinitions:
+      artifacts:
+        anchor:
+          artifactType:
+            schemaTitle: system.Artifact
+            schemaVersion: 0.0.1
       parameters:
         job:
           parameterType: STRING
@@ -98,21 +115,30 @@ components:
           componentRef:
             name: comp-extract-cases
           inputs:
+            artifacts:
+              anchor:
+                componentInputArtifact: pipelinechannel--anchor-mark
             parameters:
               job:
-                componentInputParameter: pipelinechannel--spread-Output-loop-item
+                componentInputParameter: pipelinechannel--stop-on-error-Output-loop-item
           retryPolicy:
             backoffDuration: 30s
             backoffFactor: 2.0
-            backoffMaxDuration: 3600s
+            backoffMaxDuration: 604800s
             maxRetryCount: 2
+            policy: POLICY_ALWAYS
           taskInfo:
             name: extract-cases
     inputDefinitions:
+      artifacts:
+        pipelinechannel--anchor-mark:
+          artifactType:
+            schemaTitle: system.Artifact
+            schemaVersion: 0.0.1
       parameters:
-        pipelinechannel--spread-Output:
+        pipelinechannel--stop-on-error-Output:
           parameterType: LIST
-        pipelinechannel--spread-Output-loop-item:
+        pipelinechannel--stop-on-error-Output-loop-item:
           parameterType: STRING
     outputDefinitions:
       artifacts:
@@ -141,12 +167,13 @@ components:
                 componentInputArtifact: pipelinechannel--preprocess-study
             parameters:
               job:
-                componentInputParameter: pipelinechannel--spread-2-Output-loop-item
+                componentInputParameter: pipelinechannel--stop-on-error-2-Output-loop-item
           retryPolicy:
             backoffDuration: 30s
             backoffFactor: 2.0
-            backoffMaxDuration: 3600s
+            backoffMaxDuration: 604800s
             maxRetryCount: 2
+            policy: POLICY_ALWAYS
           taskInfo:
             name: search-splits
     inputDefinitions:
@@ -156,9 +183,9 @@ components:
             schemaTitle: system.Dataset
             schemaVersion: 0.0.1
       parameters:
-        pipelinechannel--spread-2-Output:
+        pipelinechannel--stop-on-error-2-Output:
           parameterType: LIST
-        pipelinechannel--spread-2-Output-loop-item:
+        pipelinechannel--stop-on-error-2-Output-loop-item:
           parameterType: STRING
     outputDefinitions:
       artifacts:
@@ -189,12 +216,13 @@ components:
                 componentInputArtifact: pipelinechannel--preprocess-study
             parameters:
               job:
-                componentInputParameter: pipelinechannel--spread-3-Output-loop-item
+                componentInputParameter: pipelinechannel--stop-on-error-3-Output-loop-item
           retryPolicy:
             backoffDuration: 30s
             backoffFactor: 2.0
-            backoffMaxDuration: 3600s
+            backoffMaxDuration: 604800s
             maxRetryCount: 2
+            policy: POLICY_ALWAYS
           taskInfo:
             name: train-networks
     inputDefinitions:
@@ -208,9 +236,9 @@ components:
             schemaTitle: system.Model
             schemaVersion: 0.0.1
       parameters:
-        pipelinechannel--spread-3-Output:
+        pipelinechannel--stop-on-error-3-Output:
           parameterType: LIST
-        pipelinechannel--spread-3-Output-loop-item:
+        pipelinechannel--stop-on-error-3-Output-loop-item:
           parameterType: STRING
     outputDefinitions:
       artifacts:
@@ -239,12 +267,13 @@ components:
                 componentInputArtifact: pipelinechannel--preprocess-study
             parameters:
               job:
-                componentInputParameter: pipelinechannel--spread-4-Output-loop-item
+                componentInputParameter: pipelinechannel--stop-on-error-4-Output-loop-item
           retryPolicy:
             backoffDuration: 30s
             backoffFactor: 2.0
-            backoffMaxDuration: 3600s
+            backoffMaxDuration: 604800s
             maxRetryCount: 2
+            policy: POLICY_ALWAYS
           taskInfo:
             name: train-others
     inputDefinitions:
@@ -254,9 +283,9 @@ components:
             schemaTitle: system.Dataset
             schemaVersion: 0.0.1
       parameters:
-        pipelinechannel--spread-4-Output:
+        pipelinechannel--stop-on-error-4-Output:
           parameterType: LIST
-        pipelinechannel--spread-4-Output-loop-item:
+        pipelinechannel--stop-on-error-4-Output-loop-item:
           parameterType: STRING
     outputDefinitions:
       artifacts:
@@ -272,6 +301,11 @@ components:
         request:
           parameterType: STRING
     outputDefinitions:
+      artifacts:
+        check:
+          artifactType:
+            schemaTitle: system.HTML
+            schemaVersion: 0.0.1
       parameters:
         case_shards:
           parameterType: LIST
@@ -336,7 +370,9 @@ components:
           parameterType: STRING
     outputDefinitions:
       parameters:
-        Output:
+        jobs:
+          parameterType: LIST
+        receipt:
           parameterType: STRING
   comp-search:
     executorLabel: exec-search
@@ -377,8 +413,8 @@ components:
           artifactType:
             schemaTitle: system.Model
             schemaVersion: 0.0.1
-  comp-spread:
-    executorLabel: exec-spread
+  comp-stop-on-error:
+    executorLabel: exec-stop-on-error
     inputDefinitions:
       parameters:
         jobs:
@@ -387,8 +423,8 @@ components:
       parameters:
         Output:
           parameterType: LIST
-  comp-spread-2:
-    executorLabel: exec-spread-2
+  comp-stop-on-error-2:
+    executorLabel: exec-stop-on-error-2
     inputDefinitions:
       parameters:
         jobs:
@@ -397,8 +433,8 @@ components:
       parameters:
         Output:
           parameterType: LIST
-  comp-spread-3:
-    executorLabel: exec-spread-3
+  comp-stop-on-error-3:
+    executorLabel: exec-stop-on-error-3
     inputDefinitions:
       parameters:
         jobs:
@@ -407,8 +443,18 @@ components:
       parameters:
         Output:
           parameterType: LIST
-  comp-spread-4:
-    executorLabel: exec-spread-4
+  comp-stop-on-error-4:
+    executorLabel: exec-stop-on-error-4
+    inputDefinitions:
+      parameters:
+        jobs:
+          parameterType: LIST
+    outputDefinitions:
+      parameters:
+        Output:
+          parameterType: LIST
+  comp-stop-on-error-5:
+    executorLabel: exec-stop-on-error-5
     inputDefinitions:
       parameters:
         jobs:
@@ -484,6 +530,39 @@ components:
             schemaVersion: 0.0.1
 deploymentSpec:
   executors:
+    exec-anchor:
+      container:
+        args:
+        - --executor_input
+        - '{{$}}'
+        - --function_to_execute
+        - anchor
+        - --disable_artifact_previews
+        command:
+        - sh
+        - -ec
+        - 'program_path=$(mktemp -d)
+
+
+          printf "%s" "$0" > "$program_path/ephemeral_component.py"
+
+          _KFP_RUNTIME=true python3 -m kfp.dsl.executor_main                         --component_module_path                         "$program_path/ephemeral_component.py"                         "$@"
+
+          '
+        - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
+          \ *\n\ndef anchor(mark: Output[Artifact]):\n    \"\"\"Makes an artifact\
+          \ that is at least as old as any shard of the extraction.\"\"\"\n    from\
+          \ pathlib import Path\n\n    Path(mark.path).touch()\n\n"
+        image: radloom:cpu
+        resources:
+          cpuLimit: 1.0
+          cpuRequest: 1.0
+          memoryLimit: 2.147483648
+          memoryRequest: 2.147483648
+          resourceCpuLimit: '1'
+          resourceCpuRequest: '1'
+          resourceMemoryLimit: 2Gi
+          resourceMemoryRequest: 2Gi
     exec-evaluate:
       container:
         args:
@@ -491,6 +570,7 @@ deploymentSpec:
         - '{{$}}'
         - --function_to_execute
         - evaluate
+        - --disable_artifact_previews
         command:
         - sh
         - -ec
@@ -529,6 +609,7 @@ deploymentSpec:
         - '{{$}}'
         - --function_to_execute
         - extract
+        - --disable_artifact_previews
         command:
         - sh
         - -ec
@@ -541,9 +622,10 @@ deploymentSpec:
 
           '
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
-          \ *\n\ndef extract(job: str, shards: Input[List[Dataset]], features: Output[Dataset],\
-          \ check: Output[HTML]):\n    from radloom.kubeflow import steps\n\n    steps.extract(job,\
-          \ [shard.path for shard in shards], features.path, check.path)\n\n"
+          \ *\n\ndef extract(\n    job: str, anchor: Input[Artifact], shards: Input[List[Dataset]],\
+          \ features: Output[Dataset], check: Output[HTML]\n):\n    from radloom.kubeflow\
+          \ import steps\n\n    steps.extract(job, [shard.path for shard in shards],\
+          \ features.path, check)\n\n"
         image: radloom:cpu
         resources:
           cpuLimit: 4.0
@@ -561,6 +643,7 @@ deploymentSpec:
         - '{{$}}'
         - --function_to_execute
         - extract_cases
+        - --disable_artifact_previews
         command:
         - sh
         - -ec
@@ -573,8 +656,9 @@ deploymentSpec:
 
           '
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
-          \ *\n\ndef extract_cases(job: str, cases: Output[Dataset]):\n    from radloom.kubeflow\
-          \ import steps\n\n    steps.extract_cases(job, cases.path)\n\n"
+          \ *\n\ndef extract_cases(job: str, anchor: Input[Artifact], cases: Output[Dataset]):\n\
+          \    from radloom.kubeflow import steps\n\n    steps.extract_cases(job,\
+          \ cases.path)\n\n"
         image: radloom:cpu
         resources:
           cpuLimit: 4.0
@@ -592,6 +676,7 @@ deploymentSpec:
         - '{{$}}'
         - --function_to_execute
         - plan
+        - --disable_artifact_previews
         command:
         - sh
         - -ec
@@ -604,11 +689,11 @@ deploymentSpec:
 
           '
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
-          \ *\n\ndef plan(\n    request: str,\n) -> NamedTuple(\"Jobs\", case_shards=List[str],\
-          \ extract=str, preprocess=str, models=str, evaluate=str, register=str):\n\
-          \    from collections import namedtuple\n\n    from radloom.kubeflow import\
-          \ planning\n\n    jobs = planning.plan(request)\n    return namedtuple(\"\
-          Jobs\", jobs)(**jobs)\n\n"
+          \ *\n\ndef plan(request: str, check: Output[HTML]) -> NamedTuple(\n    \"\
+          Jobs\", case_shards=List[str], extract=str, preprocess=str, models=str,\
+          \ evaluate=str, register=str\n):\n    from collections import namedtuple\n\
+          \n    from radloom.kubeflow import planning\n\n    jobs = planning.plan(request,\
+          \ check)\n    return namedtuple(\"Jobs\", jobs)(**jobs)\n\n"
         image: radloom:cpu
         resources:
           cpuLimit: 4.0
@@ -626,6 +711,7 @@ deploymentSpec:
         - '{{$}}'
         - --function_to_execute
         - plan_training
+        - --disable_artifact_previews
         command:
         - sh
         - -ec
@@ -660,6 +746,7 @@ deploymentSpec:
         - '{{$}}'
         - --function_to_execute
         - preprocess
+        - --disable_artifact_previews
         command:
         - sh
         - -ec
@@ -692,6 +779,7 @@ deploymentSpec:
         - '{{$}}'
         - --function_to_execute
         - register
+        - --disable_artifact_previews
         command:
         - sh
         - -ec
@@ -704,9 +792,9 @@ deploymentSpec:
 
           '
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
-          \ *\n\ndef register(job: str, results: Input[Dataset]) -> str:\n    from\
-          \ radloom.kubeflow import steps\n\n    return steps.register(job, [results.path])\n\
-          \n"
+          \ *\n\ndef register(job: str, results: Input[Dataset]) -> NamedTuple(\"\
+          Outputs\", receipt=str, jobs=List[str]):\n    from radloom.kubeflow import\
+          \ steps\n\n    return steps.register(job, [results.path])\n\n"
         image: radloom:cpu
         resources:
           cpuLimit: 1.0
@@ -724,6 +812,7 @@ deploymentSpec:
         - '{{$}}'
         - --function_to_execute
         - search
+        - --disable_artifact_previews
         command:
         - sh
         - -ec
@@ -738,8 +827,8 @@ deploymentSpec:
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
           \ *\n\ndef search(job: str, study: Input[Dataset], shards: Input[List[Model]],\
           \ encoders: Output[Model]):\n    from radloom.kubeflow import steps\n\n\
-          \    steps.search(job, [study.path, *(shard.path for shard in shards)],\
-          \ encoders.path)\n\n"
+          \    steps.search(\"search\", job, [study.path, *(shard.path for shard in\
+          \ shards)], encoders.path)\n\n"
         image: radloom:cpu
         resources:
           cpuLimit: 4.0
@@ -757,6 +846,7 @@ deploymentSpec:
         - '{{$}}'
         - --function_to_execute
         - search_splits
+        - --disable_artifact_previews
         command:
         - sh
         - -ec
@@ -770,8 +860,8 @@ deploymentSpec:
           '
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
           \ *\n\ndef search_splits(job: str, study: Input[Dataset], encoders: Output[Model]):\n\
-          \    from radloom.kubeflow import steps\n\n    steps.search(job, [study.path],\
-          \ encoders.path)\n\n"
+          \    from radloom.kubeflow import steps\n\n    steps.search(\"search-splits\"\
+          , job, [study.path], encoders.path)\n\n"
         image: radloom:cuda
         resources:
           accelerator:
@@ -787,13 +877,14 @@ deploymentSpec:
           resourceCpuRequest: '4'
           resourceMemoryLimit: 8Gi
           resourceMemoryRequest: 8Gi
-    exec-spread:
+    exec-stop-on-error:
       container:
         args:
         - --executor_input
         - '{{$}}'
         - --function_to_execute
-        - spread
+        - stop_on_error
+        - --disable_artifact_previews
         command:
         - sh
         - -ec
@@ -806,8 +897,10 @@ deploymentSpec:
 
           '
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
-          \ *\n\ndef spread(jobs: List[str]) -> List[str]:\n    \"\"\"kfp.local loops\
-          \ only over the sole output of a task.\"\"\"\n    return jobs\n\n"
+          \ *\n\ndef stop_on_error(jobs: List[str]) -> List[str]:\n    \"\"\"Fails\
+          \ the run if an earlier step found an error in the study. Else it gives\
+          \ the jobs, for a loop.\"\"\"\n    from radloom.kubeflow import steps\n\n\
+          \    steps.stop_on_error(jobs)\n    return jobs\n\n"
         image: radloom:cpu
         resources:
           cpuLimit: 1.0
@@ -818,13 +911,14 @@ deploymentSpec:
           resourceCpuRequest: '1'
           resourceMemoryLimit: 2Gi
           resourceMemoryRequest: 2Gi
-    exec-spread-2:
+    exec-stop-on-error-2:
       container:
         args:
         - --executor_input
         - '{{$}}'
         - --function_to_execute
-        - spread
+        - stop_on_error
+        - --disable_artifact_previews
         command:
         - sh
         - -ec
@@ -837,8 +931,10 @@ deploymentSpec:
 
           '
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
-          \ *\n\ndef spread(jobs: List[str]) -> List[str]:\n    \"\"\"kfp.local loops\
-          \ only over the sole output of a task.\"\"\"\n    return jobs\n\n"
+          \ *\n\ndef stop_on_error(jobs: List[str]) -> List[str]:\n    \"\"\"Fails\
+          \ the run if an earlier step found an error in the study. Else it gives\
+          \ the jobs, for a loop.\"\"\"\n    from radloom.kubeflow import steps\n\n\
+          \    steps.stop_on_error(jobs)\n    return jobs\n\n"
         image: radloom:cpu
         resources:
           cpuLimit: 1.0
@@ -849,13 +945,14 @@ deploymentSpec:
           resourceCpuRequest: '1'
           resourceMemoryLimit: 2Gi
           resourceMemoryRequest: 2Gi
-    exec-spread-3:
+    exec-stop-on-error-3:
       container:
         args:
         - --executor_input
         - '{{$}}'
         - --function_to_execute
-        - spread
+        - stop_on_error
+        - --disable_artifact_previews
         command:
         - sh
         - -ec
@@ -868,8 +965,10 @@ deploymentSpec:
 
           '
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
-          \ *\n\ndef spread(jobs: List[str]) -> List[str]:\n    \"\"\"kfp.local loops\
-          \ only over the sole output of a task.\"\"\"\n    return jobs\n\n"
+          \ *\n\ndef stop_on_error(jobs: List[str]) -> List[str]:\n    \"\"\"Fails\
+          \ the run if an earlier step found an error in the study. Else it gives\
+          \ the jobs, for a loop.\"\"\"\n    from radloom.kubeflow import steps\n\n\
+          \    steps.stop_on_error(jobs)\n    return jobs\n\n"
         image: radloom:cpu
         resources:
           cpuLimit: 1.0
@@ -880,13 +979,14 @@ deploymentSpec:
           resourceCpuRequest: '1'
           resourceMemoryLimit: 2Gi
           resourceMemoryRequest: 2Gi
-    exec-spread-4:
+    exec-stop-on-error-4:
       container:
         args:
         - --executor_input
         - '{{$}}'
         - --function_to_execute
-        - spread
+        - stop_on_error
+        - --disable_artifact_previews
         command:
         - sh
         - -ec
@@ -899,8 +999,44 @@ deploymentSpec:
 
           '
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
-          \ *\n\ndef spread(jobs: List[str]) -> List[str]:\n    \"\"\"kfp.local loops\
-          \ only over the sole output of a task.\"\"\"\n    return jobs\n\n"
+          \ *\n\ndef stop_on_error(jobs: List[str]) -> List[str]:\n    \"\"\"Fails\
+          \ the run if an earlier step found an error in the study. Else it gives\
+          \ the jobs, for a loop.\"\"\"\n    from radloom.kubeflow import steps\n\n\
+          \    steps.stop_on_error(jobs)\n    return jobs\n\n"
+        image: radloom:cpu
+        resources:
+          cpuLimit: 1.0
+          cpuRequest: 1.0
+          memoryLimit: 2.147483648
+          memoryRequest: 2.147483648
+          resourceCpuLimit: '1'
+          resourceCpuRequest: '1'
+          resourceMemoryLimit: 2Gi
+          resourceMemoryRequest: 2Gi
+    exec-stop-on-error-5:
+      container:
+        args:
+        - --executor_input
+        - '{{$}}'
+        - --function_to_execute
+        - stop_on_error
+        - --disable_artifact_previews
+        command:
+        - sh
+        - -ec
+        - 'program_path=$(mktemp -d)
+
+
+          printf "%s" "$0" > "$program_path/ephemeral_component.py"
+
+          _KFP_RUNTIME=true python3 -m kfp.dsl.executor_main                         --component_module_path                         "$program_path/ephemeral_component.py"                         "$@"
+
+          '
+        - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
+          \ *\n\ndef stop_on_error(jobs: List[str]) -> List[str]:\n    \"\"\"Fails\
+          \ the run if an earlier step found an error in the study. Else it gives\
+          \ the jobs, for a loop.\"\"\"\n    from radloom.kubeflow import steps\n\n\
+          \    steps.stop_on_error(jobs)\n    return jobs\n\n"
         image: radloom:cpu
         resources:
           cpuLimit: 1.0
@@ -918,6 +1054,7 @@ deploymentSpec:
         - '{{$}}'
         - --function_to_execute
         - train
+        - --disable_artifact_previews
         command:
         - sh
         - -ec
@@ -932,8 +1069,8 @@ deploymentSpec:
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
           \ *\n\ndef train(\n    job: str, study: Input[Dataset], networks: Input[List[Dataset]],\
           \ others: Input[List[Dataset]], models: Output[Model]\n):\n    from radloom.kubeflow\
-          \ import steps\n\n    steps.train(job, [study.path, *(shard.path for shard\
-          \ in [*networks, *others])], models.path)\n\n"
+          \ import steps\n\n    steps.train(\"train\", job, [study.path, *(shard.path\
+          \ for shard in [*networks, *others])], models.path)\n\n"
         image: radloom:cpu
         resources:
           cpuLimit: 4.0
@@ -951,6 +1088,7 @@ deploymentSpec:
         - '{{$}}'
         - --function_to_execute
         - train_networks
+        - --disable_artifact_previews
         command:
         - sh
         - -ec
@@ -965,7 +1103,8 @@ deploymentSpec:
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
           \ *\n\ndef train_networks(job: str, study: Input[Dataset], encoders: Input[Model],\
           \ splits: Output[Dataset]):\n    from radloom.kubeflow import steps\n\n\
-          \    steps.train(job, [study.path, encoders.path], splits.path)\n\n"
+          \    steps.train(\"train-networks\", job, [study.path, encoders.path], splits.path)\n\
+          \n"
         image: radloom:cuda
         resources:
           accelerator:
@@ -988,6 +1127,7 @@ deploymentSpec:
         - '{{$}}'
         - --function_to_execute
         - train_others
+        - --disable_artifact_previews
         command:
         - sh
         - -ec
@@ -1001,8 +1141,8 @@ deploymentSpec:
           '
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
           \ *\n\ndef train_others(job: str, study: Input[Dataset], splits: Output[Dataset]):\n\
-          \    from radloom.kubeflow import steps\n\n    steps.train(job, [study.path],\
-          \ splits.path)\n\n"
+          \    from radloom.kubeflow import steps\n\n    steps.train(\"train-others\"\
+          , job, [study.path], splits.path)\n\n"
         image: radloom:cpu
         resources:
           cpuLimit: 4.0
@@ -1019,6 +1159,19 @@ pipelineInfo:
 root:
   dag:
     tasks:
+      anchor:
+        cachingOptions:
+          enableCache: true
+        componentRef:
+          name: comp-anchor
+        retryPolicy:
+          backoffDuration: 30s
+          backoffFactor: 2.0
+          backoffMaxDuration: 604800s
+          maxRetryCount: 2
+          policy: POLICY_ALWAYS
+        taskInfo:
+          name: anchor
       evaluate:
         cachingOptions:
           enableCache: true
@@ -1056,8 +1209,9 @@ root:
         retryPolicy:
           backoffDuration: 30s
           backoffFactor: 2.0
-          backoffMaxDuration: 3600s
+          backoffMaxDuration: 604800s
           maxRetryCount: 2
+          policy: POLICY_ALWAYS
         taskInfo:
           name: evaluate
       extract:
@@ -1066,10 +1220,15 @@ root:
         componentRef:
           name: comp-extract
         dependentTasks:
+        - anchor
         - for-loop-1
         - plan
         inputs:
           artifacts:
+            anchor:
+              taskOutputArtifact:
+                outputArtifactKey: mark
+                producerTask: anchor
             shards:
               taskOutputArtifact:
                 outputArtifactKey: pipelinechannel--extract-cases-cases
@@ -1082,25 +1241,34 @@ root:
         retryPolicy:
           backoffDuration: 30s
           backoffFactor: 2.0
-          backoffMaxDuration: 3600s
+          backoffMaxDuration: 604800s
           maxRetryCount: 2
+          policy: POLICY_ALWAYS
         taskInfo:
           name: extract
       for-loop-1:
         componentRef:
           name: comp-for-loop-1
         dependentTasks:
-        - spread
+        - anchor
+        - stop-on-error
         inputs:
+          artifacts:
+            pipelinechannel--anchor-mark:
+              taskOutputArtifact:
+                outputArtifactKey: mark
+                producerTask: anchor
           parameters:
-            pipelinechannel--spread-Output:
+            pipelinechannel--stop-on-error-Output:
               taskOutputParameter:
                 outputParameterKey: Output
-                producerTask: spread
+                producerTask: stop-on-error
+        iteratorPolicy:
+          parallelismLimit: 16
         parameterIterator:
-          itemInput: pipelinechannel--spread-Output-loop-item
+          itemInput: pipelinechannel--stop-on-error-Output-loop-item
           items:
-            inputParameter: pipelinechannel--spread-Output
+            inputParameter: pipelinechannel--stop-on-error-Output
         taskInfo:
           name: for-loop-1
       for-loop-2:
@@ -1108,7 +1276,7 @@ root:
           name: comp-for-loop-2
         dependentTasks:
         - preprocess
-        - spread-2
+        - stop-on-error-2
         inputs:
           artifacts:
             pipelinechannel--preprocess-study:
@@ -1116,14 +1284,16 @@ root:
                 outputArtifactKey: study
                 producerTask: preprocess
           parameters:
-            pipelinechannel--spread-2-Output:
+            pipelinechannel--stop-on-error-2-Output:
               taskOutputParameter:
                 outputParameterKey: Output
-                producerTask: spread-2
+                producerTask: stop-on-error-2
+        iteratorPolicy:
+          parallelismLimit: 4
         parameterIterator:
-          itemInput: pipelinechannel--spread-2-Output-loop-item
+          itemInput: pipelinechannel--stop-on-error-2-Output-loop-item
           items:
-            inputParameter: pipelinechannel--spread-2-Output
+            inputParameter: pipelinechannel--stop-on-error-2-Output
         taskInfo:
           name: for-loop-2
       for-loop-3:
@@ -1132,7 +1302,7 @@ root:
         dependentTasks:
         - preprocess
         - search
-        - spread-3
+        - stop-on-error-3
         inputs:
           artifacts:
             pipelinechannel--preprocess-study:
@@ -1144,14 +1314,16 @@ root:
                 outputArtifactKey: encoders
                 producerTask: search
           parameters:
-            pipelinechannel--spread-3-Output:
+            pipelinechannel--stop-on-error-3-Output:
               taskOutputParameter:
                 outputParameterKey: Output
-                producerTask: spread-3
+                producerTask: stop-on-error-3
+        iteratorPolicy:
+          parallelismLimit: 4
         parameterIterator:
-          itemInput: pipelinechannel--spread-3-Output-loop-item
+          itemInput: pipelinechannel--stop-on-error-3-Output-loop-item
           items:
-            inputParameter: pipelinechannel--spread-3-Output
+            inputParameter: pipelinechannel--stop-on-error-3-Output
         taskInfo:
           name: for-loop-3
       for-loop-4:
@@ -1159,7 +1331,7 @@ root:
           name: comp-for-loop-4
         dependentTasks:
         - preprocess
-        - spread-4
+        - stop-on-error-4
         inputs:
           artifacts:
             pipelinechannel--preprocess-study:
@@ -1167,14 +1339,16 @@ root:
                 outputArtifactKey: study
                 producerTask: preprocess
           parameters:
-            pipelinechannel--spread-4-Output:
+            pipelinechannel--stop-on-error-4-Output:
               taskOutputParameter:
                 outputParameterKey: Output
-                producerTask: spread-4
+                producerTask: stop-on-error-4
+        iteratorPolicy:
+          parallelismLimit: 16
         parameterIterator:
-          itemInput: pipelinechannel--spread-4-Output-loop-item
+          itemInput: pipelinechannel--stop-on-error-4-Output-loop-item
           items:
-            inputParameter: pipelinechannel--spread-4-Output
+            inputParameter: pipelinechannel--stop-on-error-4-Output
         taskInfo:
           name: for-loop-4
       plan:
@@ -1188,8 +1362,9 @@ root:
         retryPolicy:
           backoffDuration: 30s
           backoffFactor: 2.0
-          backoffMaxDuration: 3600s
+          backoffMaxDuration: 604800s
           maxRetryCount: 2
+          policy: POLICY_ALWAYS
         taskInfo:
           name: plan
       plan-training:
@@ -1214,8 +1389,9 @@ root:
         retryPolicy:
           backoffDuration: 30s
           backoffFactor: 2.0
-          backoffMaxDuration: 3600s
+          backoffMaxDuration: 604800s
           maxRetryCount: 2
+          policy: POLICY_ALWAYS
         taskInfo:
           name: plan-training
       preprocess:
@@ -1240,8 +1416,9 @@ root:
         retryPolicy:
           backoffDuration: 30s
           backoffFactor: 2.0
-          backoffMaxDuration: 3600s
+          backoffMaxDuration: 604800s
           maxRetryCount: 2
+          policy: POLICY_ALWAYS
         taskInfo:
           name: preprocess
       register:
@@ -1265,8 +1442,9 @@ root:
         retryPolicy:
           backoffDuration: 30s
           backoffFactor: 2.0
-          backoffMaxDuration: 3600s
+          backoffMaxDuration: 604800s
           maxRetryCount: 2
+          policy: POLICY_ALWAYS
         taskInfo:
           name: register
       search:
@@ -1296,15 +1474,16 @@ root:
         retryPolicy:
           backoffDuration: 30s
           backoffFactor: 2.0
-          backoffMaxDuration: 3600s
+          backoffMaxDuration: 604800s
           maxRetryCount: 2
+          policy: POLICY_ALWAYS
         taskInfo:
           name: search
-      spread:
+      stop-on-error:
         cachingOptions:
           enableCache: true
         componentRef:
-          name: comp-spread
+          name: comp-stop-on-error
         dependentTasks:
         - plan
         inputs:
@@ -1313,18 +1492,13 @@ root:
               taskOutputParameter:
                 outputParameterKey: case_shards
                 producerTask: plan
-        retryPolicy:
-          backoffDuration: 30s
-          backoffFactor: 2.0
-          backoffMaxDuration: 3600s
-          maxRetryCount: 2
         taskInfo:
-          name: spread
-      spread-2:
+          name: stop-on-error
+      stop-on-error-2:
         cachingOptions:
           enableCache: true
         componentRef:
-          name: comp-spread-2
+          name: comp-stop-on-error-2
         dependentTasks:
         - plan-training
         inputs:
@@ -1333,18 +1507,13 @@ root:
               taskOutputParameter:
                 outputParameterKey: search_shards
                 producerTask: plan-training
-        retryPolicy:
-          backoffDuration: 30s
-          backoffFactor: 2.0
-          backoffMaxDuration: 3600s
-          maxRetryCount: 2
         taskInfo:
-          name: spread-2
-      spread-3:
+          name: stop-on-error-2
+      stop-on-error-3:
         cachingOptions:
           enableCache: true
         componentRef:
-          name: comp-spread-3
+          name: comp-stop-on-error-3
         dependentTasks:
         - plan-training
         inputs:
@@ -1353,18 +1522,13 @@ root:
               taskOutputParameter:
                 outputParameterKey: network_shards
                 producerTask: plan-training
-        retryPolicy:
-          backoffDuration: 30s
-          backoffFactor: 2.0
-          backoffMaxDuration: 3600s
-          maxRetryCount: 2
         taskInfo:
-          name: spread-3
-      spread-4:
+          name: stop-on-error-3
+      stop-on-error-4:
         cachingOptions:
           enableCache: true
         componentRef:
-          name: comp-spread-4
+          name: comp-stop-on-error-4
         dependentTasks:
         - plan-training
         inputs:
@@ -1373,13 +1537,23 @@ root:
               taskOutputParameter:
                 outputParameterKey: plain_shards
                 producerTask: plan-training
-        retryPolicy:
-          backoffDuration: 30s
-          backoffFactor: 2.0
-          backoffMaxDuration: 3600s
-          maxRetryCount: 2
         taskInfo:
-          name: spread-4
+          name: stop-on-error-4
+      stop-on-error-5:
+        cachingOptions:
+          enableCache: true
+        componentRef:
+          name: comp-stop-on-error-5
+        dependentTasks:
+        - register
+        inputs:
+          parameters:
+            jobs:
+              taskOutputParameter:
+                outputParameterKey: jobs
+                producerTask: register
+        taskInfo:
+          name: stop-on-error-5
       train:
         cachingOptions:
           enableCache: true
@@ -1412,8 +1586,9 @@ root:
         retryPolicy:
           backoffDuration: 30s
           backoffFactor: 2.0
-          backoffMaxDuration: 3600s
+          backoffMaxDuration: 604800s
           maxRetryCount: 2
+          policy: POLICY_ALWAYS
         taskInfo:
           name: train
   inputDefinitions:
@@ -1427,7 +1602,27 @@ platforms:
   kubernetes:
     deploymentSpec:
       executors:
+        exec-anchor:
+          activeDeadlineSeconds: '86400'
+          fieldPathAsEnv:
+          - fieldPath: metadata.name
+            name: RADLOOM_POD
+          - fieldPath: metadata.namespace
+            name: RADLOOM_POD_NAMESPACE
+          podMetadata:
+            labels:
+              app.kubernetes.io/name: radloom-pipeline
+          securityContext:
+            runAsGroup: '10001'
+            runAsNonRoot: true
+            runAsUser: '10001'
         exec-evaluate:
+          activeDeadlineSeconds: '86400'
+          fieldPathAsEnv:
+          - fieldPath: metadata.name
+            name: RADLOOM_POD
+          - fieldPath: metadata.namespace
+            name: RADLOOM_POD_NAMESPACE
           podMetadata:
             labels:
               app.kubernetes.io/name: radloom-pipeline
@@ -1436,6 +1631,12 @@ platforms:
             runAsNonRoot: true
             runAsUser: '10001'
         exec-extract:
+          activeDeadlineSeconds: '86400'
+          fieldPathAsEnv:
+          - fieldPath: metadata.name
+            name: RADLOOM_POD
+          - fieldPath: metadata.namespace
+            name: RADLOOM_POD_NAMESPACE
           podMetadata:
             labels:
               app.kubernetes.io/name: radloom-pipeline
@@ -1467,6 +1668,12 @@ platforms:
             runAsNonRoot: true
             runAsUser: '10001'
         exec-extract-cases:
+          activeDeadlineSeconds: '86400'
+          fieldPathAsEnv:
+          - fieldPath: metadata.name
+            name: RADLOOM_POD
+          - fieldPath: metadata.namespace
+            name: RADLOOM_POD_NAMESPACE
           podMetadata:
             labels:
               app.kubernetes.io/name: radloom-pipeline
@@ -1498,6 +1705,12 @@ platforms:
             runAsNonRoot: true
             runAsUser: '10001'
         exec-plan:
+          activeDeadlineSeconds: '86400'
+          fieldPathAsEnv:
+          - fieldPath: metadata.name
+            name: RADLOOM_POD
+          - fieldPath: metadata.namespace
+            name: RADLOOM_POD_NAMESPACE
           podMetadata:
             labels:
               app.kubernetes.io/name: radloom-pipeline
@@ -1529,6 +1742,12 @@ platforms:
             runAsNonRoot: true
             runAsUser: '10001'
         exec-plan-training:
+          activeDeadlineSeconds: '86400'
+          fieldPathAsEnv:
+          - fieldPath: metadata.name
+            name: RADLOOM_POD
+          - fieldPath: metadata.namespace
+            name: RADLOOM_POD_NAMESPACE
           podMetadata:
             labels:
               app.kubernetes.io/name: radloom-pipeline
@@ -1537,6 +1756,12 @@ platforms:
             runAsNonRoot: true
             runAsUser: '10001'
         exec-preprocess:
+          activeDeadlineSeconds: '86400'
+          fieldPathAsEnv:
+          - fieldPath: metadata.name
+            name: RADLOOM_POD
+          - fieldPath: metadata.namespace
+            name: RADLOOM_POD_NAMESPACE
           podMetadata:
             labels:
               app.kubernetes.io/name: radloom-pipeline
@@ -1568,6 +1793,12 @@ platforms:
             runAsNonRoot: true
             runAsUser: '10001'
         exec-register:
+          activeDeadlineSeconds: '86400'
+          fieldPathAsEnv:
+          - fieldPath: metadata.name
+            name: RADLOOM_POD
+          - fieldPath: metadata.namespace
+            name: RADLOOM_POD_NAMESPACE
           podMetadata:
             labels:
               app.kubernetes.io/name: radloom-pipeline
@@ -1589,6 +1820,12 @@ platforms:
             runAsNonRoot: true
             runAsUser: '10001'
         exec-search:
+          activeDeadlineSeconds: '86400'
+          fieldPathAsEnv:
+          - fieldPath: metadata.name
+            name: RADLOOM_POD
+          - fieldPath: metadata.namespace
+            name: RADLOOM_POD_NAMESPACE
           podMetadata:
             labels:
               app.kubernetes.io/name: radloom-pipeline
@@ -1597,6 +1834,12 @@ platforms:
             runAsNonRoot: true
             runAsUser: '10001'
         exec-search-splits:
+          activeDeadlineSeconds: '86400'
+          fieldPathAsEnv:
+          - fieldPath: metadata.name
+            name: RADLOOM_POD
+          - fieldPath: metadata.namespace
+            name: RADLOOM_POD_NAMESPACE
           nodeSelector:
             labels:
               radloom/pool: gpu
@@ -1611,7 +1854,13 @@ platforms:
           - effect: NoSchedule
             key: nvidia.com/gpu
             operator: Exists
-        exec-spread:
+        exec-stop-on-error:
+          activeDeadlineSeconds: '86400'
+          fieldPathAsEnv:
+          - fieldPath: metadata.name
+            name: RADLOOM_POD
+          - fieldPath: metadata.namespace
+            name: RADLOOM_POD_NAMESPACE
           podMetadata:
             labels:
               app.kubernetes.io/name: radloom-pipeline
@@ -1619,7 +1868,13 @@ platforms:
             runAsGroup: '10001'
             runAsNonRoot: true
             runAsUser: '10001'
-        exec-spread-2:
+        exec-stop-on-error-2:
+          activeDeadlineSeconds: '86400'
+          fieldPathAsEnv:
+          - fieldPath: metadata.name
+            name: RADLOOM_POD
+          - fieldPath: metadata.namespace
+            name: RADLOOM_POD_NAMESPACE
           podMetadata:
             labels:
               app.kubernetes.io/name: radloom-pipeline
@@ -1627,7 +1882,13 @@ platforms:
             runAsGroup: '10001'
             runAsNonRoot: true
             runAsUser: '10001'
-        exec-spread-3:
+        exec-stop-on-error-3:
+          activeDeadlineSeconds: '86400'
+          fieldPathAsEnv:
+          - fieldPath: metadata.name
+            name: RADLOOM_POD
+          - fieldPath: metadata.namespace
+            name: RADLOOM_POD_NAMESPACE
           podMetadata:
             labels:
               app.kubernetes.io/name: radloom-pipeline
@@ -1635,7 +1896,27 @@ platforms:
             runAsGroup: '10001'
             runAsNonRoot: true
             runAsUser: '10001'
-        exec-spread-4:
+        exec-stop-on-error-4:
+          activeDeadlineSeconds: '86400'
+          fieldPathAsEnv:
+          - fieldPath: metadata.name
+            name: RADLOOM_POD
+          - fieldPath: metadata.namespace
+            name: RADLOOM_POD_NAMESPACE
+          podMetadata:
+            labels:
+              app.kubernetes.io/name: radloom-pipeline
+          securityContext:
+            runAsGroup: '10001'
+            runAsNonRoot: true
+            runAsUser: '10001'
+        exec-stop-on-error-5:
+          activeDeadlineSeconds: '86400'
+          fieldPathAsEnv:
+          - fieldPath: metadata.name
+            name: RADLOOM_POD
+          - fieldPath: metadata.namespace
+            name: RADLOOM_POD_NAMESPACE
           podMetadata:
             labels:
               app.kubernetes.io/name: radloom-pipeline
@@ -1644,6 +1925,12 @@ platforms:
             runAsNonRoot: true
             runAsUser: '10001'
         exec-train:
+          activeDeadlineSeconds: '86400'
+          fieldPathAsEnv:
+          - fieldPath: metadata.name
+            name: RADLOOM_POD
+          - fieldPath: metadata.namespace
+            name: RADLOOM_POD_NAMESPACE
           podMetadata:
             labels:
               app.kubernetes.io/name: radloom-pipeline
@@ -1652,6 +1939,12 @@ platforms:
             runAsNonRoot: true
             runAsUser: '10001'
         exec-train-networks:
+          activeDeadlineSeconds: '86400'
+          fieldPathAsEnv:
+          - fieldPath: metadata.name
+            name: RADLOOM_POD
+          - fieldPath: metadata.namespace
+            name: RADLOOM_POD_NAMESPACE
           nodeSelector:
             labels:
               radloom/pool: gpu
@@ -1667,6 +1960,12 @@ platforms:
             key: nvidia.com/gpu
             operator: Exists
         exec-train-others:
+          activeDeadlineSeconds: '86400'
+          fieldPathAsEnv:
+          - fieldPath: metadata.name
+            name: RADLOOM_POD
+          - fieldPath: metadata.namespace
+            name: RADLOOM_POD_NAMESPACE
           podMetadata:
             labels:
               app.kubernetes.io/name: radloom-pipeline
@@ -1674,3 +1973,5 @@ platforms:
             runAsGroup: '10001'
             runAsNonRoot: true
             runAsUser: '10001'
+    pipelineConfig:
+      activeDeadlineSeconds: 604800

@@ -21,6 +21,10 @@ class InputError(ValueError):
         self.cause, self.fix, self.code = cause, fix, code
 
 
+class MachineError(InputError):
+    """The cause lies with the machine or the network, so the same work may succeed on another attempt."""
+
+
 class UnusableRegionError(InputError):
     """A region is absent or too small to measure. In a cohort this is missing data, not a failure."""
 

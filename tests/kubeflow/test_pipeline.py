@@ -16,6 +16,22 @@ from pipelines.study import study
 from radloom.runtime.stamp import shipped
 
 
+def inputs_of(step):
+    """The URIs of each of its input artifacts in the last local run, as kfp logs them."""
+    calls = Path("results/cache/kubeflow/log.txt").read_text().split("Loading KFP component ")
+    (call,) = (text.partition("Got executor_input:\n")[2] for text in calls if text.startswith(f'"{step}"'))
+    inputs = json.JSONDecoder().raw_decode(call.lstrip())[0]["inputs"]
+    return [[artifact["uri"] for artifact in each["artifacts"]] for each in inputs["artifacts"].values()]
+
+
+def the_launcher_can_read(inputs):
+    """Kubeflow opens the store of earlier runs only if the first artifact of an input lies there."""
+    this_run = str(max(Path("results/cache/kubeflow").absolute().glob("radloom-study-*")))
+    is_reused = [[not uri.startswith(this_run) for uri in uris] for uris in inputs]
+    assert [False, True] in is_reused  # the case at stake: a fresh shard, then a reused one
+    return any(first for first, *_ in is_reused)
+
+
 def test_the_compiled_pipeline_is_current():
     compiler.Compiler().compile(study, "study.yaml")
     compiled, kept = (
@@ -65,6 +81,7 @@ def test_steps_are_reused_until_the_data_change(radloom):
     assert "has changed in case c04" in radloom("register", status=2)
     assert radloom("submit", "--local", "--model=logistic", **data).count("Extracting") == 1
     assert [folder.name for folder in Path("results/outdated").iterdir()] == ["lda"]
+    assert the_launcher_can_read(inputs_of("extract"))
     changed = (first.fillna(0) != pd.read_parquet("results/features.parquet").fillna(0)).any(axis=1)
     assert np.flatnonzero(changed).tolist() == [4]
 
@@ -72,3 +89,23 @@ def test_steps_are_reused_until_the_data_change(radloom):
 def test_an_error_in_a_step_is_the_users_message(radloom):
     name = "python3 {{$.x}} $(HOME)"
     assert f"no column '{name}'" in radloom("submit", "--local", **write_table(table()), data__target=name, status=2)
+    assert "no column" in Path("results/check.html").read_text()
+
+
+def test_a_faulty_cohort_keeps_its_page_and_fails_only_a_step_that_is_not_retried(radloom):
+    data = write_cohort("data") | QUICK | {"kubeflow__case_shards": 2}
+    mask = Path("data/c04/mask.nii.gz")
+    mask.write_bytes(mask.read_bytes()[:60])
+    for _ in range(2):  # the second time, the error is reused
+        Path("results/check.html").unlink(missing_ok=True)
+        said = radloom("submit", "--local", "--model=logistic", **data, status=2)
+        assert "c04" in said
+        (page,) = Path("results/cache/kubeflow").rglob("extract/check")
+        assert "c04" in page.read_text()
+        assert Path("results/check.html").read_bytes() == page.read_bytes()
+        assert said.count("The step extract stopped:") == 1
+        assert said.endswith("The check's page: results/check.html\n")
+        log = Path("results/cache/kubeflow/log.txt").read_text()
+        assert set(re.findall(r"Task \S*'([a-z-]+?)(?:-\d)?'\S* finished with status \S*FAILURE", log)) == {
+            "stop-on-error"
+        }

@@ -17,7 +17,7 @@ from time import monotonic
 import SimpleITK as sitk
 from joblib.externals.loky import ProcessPoolExecutor
 
-from radloom.errors import InputError
+from radloom.errors import MachineError
 from radloom.extraction.case import Measured, Work, examine
 from radloom.extraction.plan import Plan
 from radloom.features.transitions import count_transitions
@@ -124,7 +124,7 @@ def _examine_in(worker: ProcessPoolExecutor, examine_batch: Examiner, batch: lis
         return worker.submit(examine_batch, batch).result()
     except BrokenProcessPool:
         _worker.cache_clear()
-        raise InputError(
+        raise MachineError(
             f"A worker died, most likely for lack of memory, at or soon after case {batch[0].case.id}. "
             "The finished cases are cached. Run again to resume, with fewer --jobs."
         ) from None

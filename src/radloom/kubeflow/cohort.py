@@ -7,7 +7,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from radloom.cohort.cohort import Sources
-from radloom.errors import InputError
+from radloom.errors import InputError, MachineError
 from radloom.params.study import Data
 from radloom.workspace.git import git
 
@@ -59,7 +59,7 @@ class RemoteSources(Sources):
             if files:
                 self._remote.get(files, files)
         except Exception as error:  # each kind of remote has errors of its own
-            raise InputError(
+            raise MachineError(
                 f"The DVC remote did not give {files[0]} ({error!r}). Run `dvc push`, and check kubeflow.cohort_secret."
             ) from None
 
@@ -76,7 +76,7 @@ def opened(cohort: Mapping[str, str], data: Data) -> Iterator[Sources]:
         os.environ.update(DVC_NO_ANALYTICS="1", DVC_SITE_CACHE_DIR=f"{scratch}/dvc", GIT_TERMINAL_PROMPT="0")
         clone, login = Path(scratch, "study"), ["-c", _CREDENTIALS] if "GIT_PASSWORD" in os.environ else []
         if git(Path(scratch), *login, "clone", "--quiet", "--", cohort["repository"], clone.name) is None:
-            raise InputError(f"git cannot clone {cohort['repository']}. Check it, and kubeflow.cohort_secret.")
+            raise MachineError(f"git cannot clone {cohort['repository']}. Check it, and kubeflow.cohort_secret.")
         if git(clone, "checkout", "--quiet", cohort["revision"], "--") is None:
             raise InputError(f"{cohort['repository']} has no revision {cohort['revision']}. Run `git push`.")
         with _inside(clone / cohort["folder"]):

@@ -3,7 +3,6 @@
 import json
 import os
 import shutil
-import sys
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field, replace
@@ -11,10 +10,12 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any, Self
 
-from radloom.errors import InputError
+from radloom.errors import InputError, MachineError
+from radloom.kubeflow.errors import raise_earlier_error
+from radloom.kubeflow.pod import IMAGE_FILES, record_image
 from radloom.params.changes import Origin
 from radloom.params.study import Params
-from radloom.runtime.progress import printing, say
+from radloom.runtime.progress import printing
 from radloom.study import Call, Study
 from radloom.workspace.freshness import Freshness
 from radloom.workspace.layout import Results
@@ -22,7 +23,7 @@ from radloom.workspace.layout import Results
 if TYPE_CHECKING:
     from radloom.cohort.cohort import Sources
 
-SAID, REFUSED = "radloom: ", "radloom refuses: "  # they mark our lines in a pod's log
+SAID = "radloom: "  # it marks our lines in a pod's log
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,7 @@ class Job:
     shard: tuple[int, int] | None = None
     commit: dict[str, str] = field(default_factory=dict)
     out: str | None = None  # of a local run
+    error: str = ""  # in place of all else, for `stop_on_error`
 
     def narrowed(self, *sections: str, **changes: Any) -> Self:
         return replace(self, params={key: self.params.get(key) for key in sections}, **changes)
@@ -71,23 +73,26 @@ class PodStudy(Study):
 @contextmanager
 def working(text: str, inputs: Sequence[str] = ()) -> Iterator[tuple[Job, PodStudy]]:
     """The job, and its study in a scratch folder that holds the files of all `inputs`."""
+    raise_earlier_error(inputs)
     job = Job(**json.loads(text))
     with TemporaryDirectory() as scratch, printing(SAID, hidden=scratch + os.sep):
         out = Path(scratch, "results")
         for folder in inputs:
+            if not Path(folder).is_dir():
+                raise MachineError(f"The artifact {folder} has been deleted.", "Submit with kubeflow.cache: false.")
             shutil.copytree(folder, out, dirs_exist_ok=True)
         try:
             values = {key: value for key, value in job.params.items() if value is not None}
             yield job, PodStudy(Params.parse(values, "Parameters"), out)
         except InputError as error:
-            with printing(REFUSED, hidden=scratch + os.sep):
-                say(str(error))
-            sys.exit(2)
+            error.args = (str(error).replace(scratch + os.sep, ""),)
+            raise
 
 
 def hand_on(results: Results, output: str, *parts: Path) -> None:
-    """Moves these files and folders of the results into an output artifact."""
+    """Moves these files and folders of the results into an output artifact, with the images that made them."""
     Path(output).mkdir(parents=True, exist_ok=True)
     Path(output, ".artifact").touch()  # an object store keeps no empty folder
-    for part in filter(Path.exists, parts):
+    record_image(results.folder)
+    for part in filter(Path.exists, [*parts, *results.folder.glob(IMAGE_FILES)]):
         shutil.move(part, Path(output, part.relative_to(results.folder)))

@@ -3,28 +3,52 @@
 No list of shards is ever empty, because what Kubeflow collects from no pods is not defined; an idle job stands in.
 """
 
+import os
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
 from radloom.extraction.second_reader import second_manifest
-from radloom.findings import errors_among, raise_on_errors
+from radloom.findings import by_kind, errors_among, in_order, raise_on_errors
 from radloom.kubeflow.cohort import RemoteSources, opened
+from radloom.kubeflow.errors import handing_on_errors
 from radloom.kubeflow.job import Job, working
-from radloom.runtime.progress import say
+from radloom.kubeflow.steps import Page, keeping_check_page
+from radloom.report.check_page import render_check_page
+from radloom.runtime.files import write_bytes
+from radloom.runtime.progress import say, warn
 from radloom.runtime.shards import Shard
 from radloom.runtime.stamp import code_stamp, digest, file_digest
 from radloom.study import needs_search
 from radloom.validation.sheet_checks import sheet_findings
 
 
-def plan(request: str) -> dict[str, Any]:
-    """Checks the sheets for errors, and finds the digest of the data."""
+def plan(request: str, page: Page) -> dict[str, Any]:
+    """Checks the sheets for errors, and finds the digest of the data. `page` shows what the sheets' check found."""
+    with handing_on_errors("plan") as ending:
+        return _plan(request, page)
+    return _stopped(ending.error, ["case_shards"], ["extract", "preprocess", "models", "evaluate", "register"])
+
+
+def plan_training(text: str, inputs: Sequence[str]) -> dict[str, Any]:
+    """Checks the models for errors, and sorts them by whether they need a GPU."""
+    with handing_on_errors("plan-training") as ending:
+        return _plan_training(text, inputs)
+    return _stopped(ending.error, ["search_shards", "network_shards", "plain_shards"], ["search"])
+
+
+def _plan(request: str, page: Page) -> dict[str, Any]:
     with working(request) as (job, study), opened(job.cohort, study.params.data) as sources:
         params, cohort = study.params, job.cohort
-        raise_on_errors(errors_among(sheet_findings(sources, params.cv)))
+        findings = in_order(sheet_findings(sources, params.cv))
+        with keeping_check_page(study.results, page):
+            html = render_check_page(params.data.sheet.name, by_kind(findings), None)
+            write_bytes(study.results.check_page, html.encode())
+            raise_on_errors(errors_among(findings))
         if isinstance(sources, RemoteSources):
             cohort = cohort | {"revision": sources.data_revision()}
+        elif not job.out and os.access(os.curdir, os.W_OK):
+            warn("The pods could change the cohort. Mount its volume read-only: see 'The cohort' in docs/kubeflow.md.")
         code, stamps = code_stamp(), []
         sheets = [file_digest(sheet.path) for sheet in sources.sheets]
         for other in filter(None, [params.data.second_reader, params.data.joined_table]):
@@ -58,8 +82,7 @@ def plan(request: str) -> dict[str, Any]:
     }
 
 
-def plan_training(text: str, inputs: Sequence[str]) -> dict[str, Any]:
-    """Checks the models for errors, and sorts them by whether they need a GPU."""
+def _plan_training(text: str, inputs: Sequence[str]) -> dict[str, Any]:
     from radloom.validation.batches import cpu_batches
     from radloom.validation.builder import uses_networks
     from radloom.workspace.dataset_files import load_dataset
@@ -81,6 +104,12 @@ def plan_training(text: str, inputs: Sequence[str]) -> dict[str, Any]:
         "network_shards": _texts(training[True]),
         "plain_shards": _texts(training[False]),
     }
+
+
+def _stopped(error: str, loops: Sequence[str], steps: Sequence[str]) -> dict[str, Any]:
+    """Kubeflow wants every output of a step, even those that no step will read."""
+    text = Job(error=error).text()
+    return {name: [text] for name in loops} | dict.fromkeys(steps, Job().text())
 
 
 def _texts(jobs: Sequence[Job]) -> list[str]:

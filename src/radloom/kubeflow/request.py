@@ -27,6 +27,8 @@ class Request:
         """With `out`, for this machine."""
         values = {key: value for key, value in self._values.items() if key != "promote"}
         values["kubeflow"] = self.params.kubeflow.model_dump(include={"case_shards", "split_shards"})
+        if out is None:
+            values["device"] = self._device()
         portable = out is None or self.params.kubeflow.repository is not None
         for section, key in PATHS:
             if isinstance(written := (values.get(section) or {}).get(key), str):
@@ -40,6 +42,13 @@ class Request:
         return Job(
             values, self._cohort(out is not None), commit=commit_tags(self.folder), out=str(out) if out else None
         )
+
+    def _device(self) -> str:
+        """Never `auto`: a pod whose GPU does not work must fail, and not train on its CPUs."""
+        device, pool = self.params.device, self.params.kubeflow.gpu
+        if device == "cuda" and not pool:
+            raise InputError("device is cuda, and kubeflow.gpu is false, so no pod has a GPU.", "Change one of them.")
+        return "cuda" if pool and device != "cpu" else "cpu"
 
     def _cohort(self, local: bool) -> dict[str, str]:
         cluster, root = self.params.kubeflow, self.params.data.root

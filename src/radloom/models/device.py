@@ -6,7 +6,7 @@ from typing import get_args
 
 import torch
 
-from radloom.errors import InputError, listing
+from radloom.errors import InputError, MachineError, listing
 from radloom.options import Device
 
 _FIX = "Install a build of torch that suits this GPU and its driver"
@@ -22,7 +22,8 @@ def choose_device(name: str) -> torch.device:
     if failure is None:
         return torch.device("cuda")
     if name == "cuda":
-        raise InputError(f"device is cuda, but torch cannot compute on a GPU: {failure}", f"{_FIX}, or set device: cpu")
+        cause = f"device is cuda, but torch cannot compute on a GPU: {failure}"
+        raise MachineError(cause, f"{_FIX}, or set device: cpu")
     warnings.warn(f"The CPU is used, since torch cannot compute on the GPU: {failure} {_FIX}.", stacklevel=1)
     return torch.device("cpu")
 

@@ -4,10 +4,12 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, PositiveInt, field_validator
 
+from radloom.options import Positive
 from radloom.schema import Schema, Text, as_switch
 
 Name = Annotated[str, Field(pattern=r"^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$")]  # of a Kubernetes object
 Quantity = Annotated[str, Field(pattern=r"^\d+(\.\d+)?(m|[kMGT]|[KMGT]i)?$")]
+Hours = Annotated[Positive, Field(le=24 * 365)]
 
 
 class Toleration(Schema):
@@ -22,6 +24,8 @@ class Gpu(Schema):
     """The container image of the pods that train networks or compute deep features on a GPU."""
     accelerator: str = "nvidia.com/gpu"
     """The Kubernetes resource name of a GPU. Each pod that trains networks asks for one."""
+    quota: PositiveInt = 4
+    """The most GPUs that a run uses at once. Keep it within the GPU quota of the namespace."""
     node_selector: dict[str, Text] = Field({"radloom/pool": "gpu"})
     """The labels of the nodes with GPUs. Change it to the labels that your GPU pool has."""
     tolerations: tuple[Toleration, ...] = (Toleration(key="nvidia.com/gpu", operator="Exists", effect="NoSchedule"),)
@@ -49,6 +53,8 @@ class Kubeflow(Schema):
 
     image: str = "radloom:cpu"
     """The container image of the pods that need no GPU. Set it to the image that you pushed to your registry."""
+    pull_secrets: tuple[Name, ...] = ()
+    """The Kubernetes secrets that hold the logins of a private container registry."""
     gpu: Annotated[Gpu | None, BeforeValidator(as_switch)] = Gpu()
     """The settings of the GPU pool, in the `gpu.*` keys. Write `false` to train networks on CPUs."""
     cores: PositiveInt = 4
@@ -61,7 +67,15 @@ class Kubeflow(Schema):
     split_shards: PositiveInt = 2
     """The number of pods that share the cross-validation folds, in `search` and in training each model."""
     retries: int = Field(2, ge=0)
-    """How often Kubeflow tries a failed step again."""
+    """How often Kubeflow tries a step again that was killed or crashed. An error in the study is not retried."""
+    parallel_pods: PositiveInt = 16
+    """The most shards of one step that run at once on CPUs. Keep it within the quota of the namespace."""
+    step_hours: Hours = 24
+    """The time in hours after which one attempt at a step is stopped. Raise it, or the shards, for a large study."""
+    run_hours: Hours = 168
+    """The time in hours after which the whole run is stopped. It includes the time that pods wait for a node."""
+    cache: bool = True
+    """Whether steps with unchanged arguments reuse their earlier results. Write `false` if those have been deleted."""
 
     volume: Name = "radloom-cohort"
     """The persistent volume claim that holds the study's folder."""

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from importlib.util import find_spec
 from pathlib import Path
 
-from radloom.errors import InputError, listing
+from radloom.errors import InputError, MachineError, listing
 from radloom.params.extract import Extract
 from radloom.runtime.progress import say
 from radloom.runtime.stamp import digest, file_digest
@@ -73,7 +73,7 @@ def _download(model: str, file: str, revision: str) -> Path:
             f"extract.encoder: {model} has no {file}. {_NEEDED} Check its name, or choose another."
         ) from None
     except Exception as error:  # of the hub, of its HTTP client or of the disk
-        raise InputError(
+        raise MachineError(
             f"extract.encoder: {model}, revision {revision}, could not be downloaded from the Hugging Face hub "
             f"({type(error).__name__}). Check its name and the connection. Without a connection, copy its files to a "
             "folder, and name that in extract.encoder_folder."
