@@ -16,6 +16,7 @@ secret radloom radloom-postgres "POSTGRES_PASSWORD=$(random)"
 secret radloom radloom-store "AWS_ACCESS_KEY_ID=$(random)" "AWS_SECRET_ACCESS_KEY=$(random)"
 secret radloom radloom-server "MLFLOW_AUTH_ADMIN_PASSWORD=$(random)" "MLFLOW_FLASK_SERVER_SECRET_KEY=$(random)"
 secret radloom radloom-accounts "PIPELINE_PASSWORD=$(random)" "PROMOTER_PASSWORD=$(random)" "SERVING_PASSWORD=$(random)"
+secret radloom radloom-serving "RADLOOM_TOKEN=$(random)"
 
 password=$(kubectl --namespace radloom get secret radloom-accounts --output 'jsonpath={.data.PIPELINE_PASSWORD}' | base64 -d)
 secret "$runs" radloom-mlflow MLFLOW_TRACKING_URI=http://mlflow.radloom.svc:5000 \

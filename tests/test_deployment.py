@@ -40,7 +40,14 @@ def test_names_are_the_parameters_defaults():
     assert {image for image in found("image", MANIFESTS) if "radloom" in image} == {CLUSTER.image}
     assert re.findall(r" -t (\S+)", DOCKERFILE) == [CLUSTER.image, Gpu().image]
     (serving,) = found("args", of_kind("Deployment")["serving"])
-    assert f"--model-uri=models:/{Tracking().registered_name}@champion" in serving
+    assert serving[2].startswith(f"models:/{Tracking().registered_name}/")
+
+
+def test_the_server_has_a_token_and_a_pinned_version():
+    deployment = of_kind("Deployment")["serving"]
+    (arguments,) = found("args", deployment)
+    assert re.match(r"radloom serve models:/\w+/\d+ ", " ".join(arguments))
+    assert "RADLOOM_TOKEN" in found("key", deployment)
 
 
 def test_every_pod_runs_as_the_images_user():
@@ -71,6 +78,10 @@ def test_no_secret_is_committed():
     assert not found("secretGenerator", MANIFESTS)
     written = [(each["name"], each.get("value")) for variables in found("env", MANIFESTS) for each in variables]
     written += [pair for secret in made_secrets().values() for pair in secret.items()]
-    assert {value for name, value in written if re.search("PASSWORD|KEY", name)} == {None, "$(random)", "$password"}
+    assert {value for name, value in written if re.search("PASSWORD|KEY|TOKEN", name)} == {
+        None,
+        "$(random)",
+        "$password",
+    }
     for file in filter(Path.is_file, [*ROOT.glob("k8s/**/*"), ROOT / "docker/Dockerfile"]):
         assert not re.search(r"://[^/\s]+:[^/\s]+@|admin_password", file.read_text()), file

@@ -14,6 +14,7 @@ from radloom.runtime.environment import use_one_thread
 from radloom.runtime.process import cores
 from radloom.runtime.progress import printing
 from radloom.runtime.shards import Shard
+from radloom.serving.options import ServerOptions
 
 _STAGES = {
     "run": "run all stages, in one process",
@@ -54,12 +55,20 @@ def _init(options: argparse.Namespace) -> None:
     init(options.folder, options.set, options.demo, cores(options.jobs))
 
 
-def _predict(options: argparse.Namespace) -> None:
+def _predict(options: argparse.Namespace) -> int:
     """predict new cases with a trained model, and evaluate it if their outcomes are known"""
     from radloom.stages.predict import predict
 
-    overrides, jobs = _overrides(options), cores(options.jobs)
-    predict(options.bundle, options.cases, options.out, options.inputs, overrides, jobs, options.explain)
+    files = options.cases, options.out, options.inputs
+    return 0 if predict(options.bundle, *files, _overrides(options), options.jobs, options.explain) else 2
+
+
+def _serve(options: argparse.Namespace) -> None:
+    """answer requests over HTTP with a trained model, from scans and masks or from features"""
+    from radloom.stages.serve import serve
+
+    given = {name: vars(options)[name] for name in ServerOptions._fields}
+    serve(options.bundle, ServerOptions(**given), _overrides(options))
 
 
 def _promote(options: argparse.Namespace) -> None:
@@ -160,6 +169,23 @@ class _Version(argparse.Action):
         parser.exit()
 
 
+def _add_server_options(serve: argparse.ArgumentParser) -> None:
+    serve.add_argument("bundle", metavar="MODEL", help="a bundle's folder, or models:/name/version")
+    serve.add_argument("--host", help="the address to listen on (default: %(default)s, this machine only)")
+    numbers = {
+        "port": ("N", "the port to listen on"),
+        "jobs": ("N", "cases to work on at once, each in its own process"),
+        "max-upload": ("MB", "the largest request"),
+        "max-unpacked": ("MB", "the most that a request's files may unpack to"),
+        "timeout": ("SECONDS", "the longest time for an upload, and for the work on it"),
+    }
+    for name, (unit, about) in numbers.items():
+        serve.add_argument(f"--{name}", type=_positive, metavar=unit, help=f"{about} (default: %(default)s)")
+    serve.add_argument("--token", help="a bearer token to require (default: $RADLOOM_TOKEN, which `ps` does not show)")
+    serve.add_argument("--audit-log", type=Path, metavar="FILE", help="append the audit log here (default: stdout)")
+    serve.set_defaults(**ServerOptions(token=os.environ.get("RADLOOM_TOKEN"))._asdict())
+
+
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="radloom", description="Radiomics from scans to a validated, tracked model.")
     parser.add_argument("--version", action=_Version, nargs=0, help="show the version, and exit")
@@ -208,6 +234,8 @@ def _parser() -> argparse.ArgumentParser:
         help="also save the model's inputs, in the form that a served model takes",
     )
     predict.add_argument("--explain", type=Path, metavar="FILE", help="also save what each feature adds to each case")
+
+    _add_server_options(command("serve", _serve, "set"))
 
     submit = command("submit", _submit, "params set model out jobs")
     submit.add_argument("--local", action="store_true", help="run the pipeline on this machine, into --out")

@@ -4,7 +4,7 @@ import pandas as pd
 
 from radloom.inference.spelling import spelling
 
-_NO_LABEL = ("", "na", "n/a", "#n/a", "nan", "null", "?")
+NO_VALUE = ("", "na", "n/a", "#n/a", "nan", "null", "?")
 _UNKNOWN = (
     r"[-\u2010-\u2015\u2212.?*/\\_' ]*|#[\w/ ]+[!?]?|err:\d+|n[ ./]*[ad]\.?|nat|<na>|tb[dc]|unk(nown)?|missing|pending"
     r"|\W*(not|un)[ _-]?(available|applicable|collected|reported|known|assessed|evaluated|evaluable|done|tested"
@@ -14,7 +14,7 @@ _UNKNOWN = (
 
 def is_missing(spellings: pd.Series) -> pd.Series:
     """In any column. Here and below, `spellings` are cells as `spelling` gives them."""
-    return spellings.isin(_NO_LABEL)
+    return spellings.isin(NO_VALUE)
 
 
 def says_unknown(spellings: pd.Series) -> pd.Series:

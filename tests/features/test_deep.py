@@ -182,7 +182,7 @@ def test_a_bundle_predicts_new_scans_with_the_same_features_and_without_the_netw
     assert (recorded["encoder"], recorded["encoder_digest"]) == (Extract().encoder, weights.digest)
     pd.read_csv("data/manifest.csv")[[False, True] * 6].to_csv("data/new.csv", index=False)
     radloom("predict", bundle, "data/new.csv", "--inputs=inputs.csv")
-    inputs = pd.read_csv("inputs.csv", index_col="id")
+    inputs = pd.read_csv("inputs.csv", index_col="id").drop(columns="settings_digest")
     np.testing.assert_allclose(inputs, features().loc[inputs.index, inputs.columns], atol=1e-4)
 
     Path("copy").mkdir()

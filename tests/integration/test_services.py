@@ -117,13 +117,27 @@ def test_the_champion_is_promoted_rolled_back_predicted_from_and_served(radloom,
     assert client.get_model_version_by_alias("radloom", "champion").tags["model"] == "autoencoder_mlp"
     radloom("promote", "--rollback")
 
-    features = pd.read_parquet(results / "features.parquet")
     radloom("predict", results / "models/logistic/bundle", results / "features.parquet", "--out=bundle.csv")
     log_in("serving")
     radloom("predict", "models:/radloom@champion", study / "data/manifest.csv", "--out=registry.csv")
+    # The version is pinned as docs/kubeflow.md has it, and the alias then moves on.
+    pinned = str(versions["logistic"])
+    change = [
+        {"op": "replace", "path": "/spec/template/spec/containers/0/args/2", "value": f"models:/radloom/{pinned}"}
+    ]
+    pods.cluster.kubectl("--namespace=radloom", "patch", "deployment/serving", "--type=json", "-p", json.dumps(change))
+    client = log_in("promoter")
+    client.set_registered_model_alias("radloom", "champion", str(versions["autoencoder_mlp"]))
+    token = {"Authorization": f"Bearer {pods.cluster.secret('radloom-serving')['RADLOOM_TOKEN']}"}
     with pods.serving("deployment/serving"):
-        rows = {"dataframe_records": features.select_dtypes("number").to_dict("records")}
-        served = pd.DataFrame(requests.post(f"{pods.address['serving']}/invocations", json=rows).json()["predictions"])
+        url, answers = f"{pods.address['serving']}/predict", []
+        for case in pd.read_csv(study / "data/manifest.csv").to_dict("records"):
+            files = {name: (study / "data" / case[name]).read_bytes() for name in ("image_t1", "image_t2", "mask")}
+            answers.append(requests.post(url, {"id": case["id"]}, files=files, headers=token).json())
+        assert requests.post(url, {"id": "c00"}, files=files).status_code == 401
+    client.set_registered_model_alias("radloom", "champion", pinned)
+    served = pd.DataFrame(answers)
+    assert set(served["model_version"]) == {pinned}
     for found in (pd.read_csv("registry.csv"), served):
         np.testing.assert_allclose(found["p_sick"], pd.read_csv("bundle.csv")["p_sick"], rtol=0, atol=1e-9)
 

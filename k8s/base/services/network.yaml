@@ -62,7 +62,7 @@ spec:
       ports:
         - port: 5000
 ---
-# The endpoint asks for no password, so it takes a label on a namespace, which its tenants cannot set.
+# Besides the token, a client needs a label on its namespace, which that namespace's tenants cannot set.
 apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy
 metadata:

@@ -1,4 +1,4 @@
-# A pod loads the champion when it starts, and fails while there is none.
+# The model is pinned to a version, so that a restarted pod serves what its predecessor did, wherever `champion` is.
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -10,15 +10,14 @@ spec:
     metadata:
       labels: {app.kubernetes.io/name: serving}
     spec:
+      terminationGracePeriodSeconds: 120  # to finish the requests that it has taken
       containers:
         - name: serving
           image: radloom:cpu
           args:
-            - mlflow
-            - models
+            - radloom
             - serve
-            - --model-uri=models:/radloom@champion
-            - --env-manager=local
+            - models:/radloom/0  # write the promoted version here. No version is 0, so nothing is served until then
             - --host=0.0.0.0
             - --port=8000
           env:
@@ -27,22 +26,25 @@ spec:
             - name: MLFLOW_TRACKING_PASSWORD
               valueFrom:
                 secretKeyRef: {name: radloom-accounts, key: SERVING_PASSWORD}
+            - name: RADLOOM_TOKEN
+              valueFrom:
+                secretKeyRef: {name: radloom-serving, key: RADLOOM_TOKEN}
           ports:
             - {name: http, containerPort: 8000}
           startupProbe:
-            httpGet: {path: /ping, port: http}
-            failureThreshold: 30
+            httpGet: {path: /health, port: http}
+            failureThreshold: 60
           readinessProbe: &health
-            httpGet: {path: /ping, port: http}
+            httpGet: {path: /health, port: http}
             timeoutSeconds: 10
           livenessProbe: *health
           resources:
-            requests: {cpu: 250m, memory: 1Gi}
-            limits: {memory: 2Gi}
+            requests: {cpu: "1", memory: 2Gi}
+            limits: {memory: 6Gi}
           volumeMounts:
             - {name: tmp, mountPath: /tmp}
       volumes:
-        - {name: tmp, emptyDir: {}}
+        - {name: tmp, emptyDir: {}}  # holds an upload while it is measured
 ---
 apiVersion: v1
 kind: Service

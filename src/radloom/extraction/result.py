@@ -11,6 +11,7 @@ from radloom.cohort.cohort import Sources
 from radloom.cohort.sheets.joined_table import beside
 from radloom.errors import listing
 from radloom.extraction.second_reader import second_manifest, second_table
+from radloom.extraction.settings_digest import settings_digest
 from radloom.extraction.training_scans import ScanRecord
 from radloom.findings import notes_for_report, warnings_for_report
 from radloom.options import Device
@@ -115,7 +116,8 @@ def _from_scans(
         features,
         second_readings=[table.set_axis(ids) for table in scans.perturbed(contents)],
         gaps=gaps,
-        recipe=scans.recipe | {"dimensions": scans.dimensions(contents)},
+        recipe=scans.recipe
+        | {"dimensions": scans.dimensions(contents), "settings_digest": settings_digest(scans.recipe)},
         file_digests=[{case: contents[case] for case in ids}],
         same_scans=scans.same_scans(contents),
         acquisition=scans.acquisition(contents),

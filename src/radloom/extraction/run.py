@@ -143,12 +143,7 @@ class Scans:
         return [case for case in self.manifest.cases if case.id in ids]
 
     def _findings_of_cases(self, inspections: Mapping[str, Inspection]) -> list[Finding]:
-        findings = []
-        for case in self._cases(inspections):
-            for place, finding in inspections[case.id].findings:
-                summary = _summary(place, finding)
-                findings.append(finding._replace(case=case.id, place=place.describe(case), summary=summary))
-        return findings
+        return [finding for case in self._cases(inspections) for finding in findings_of(case, inspections[case.id])]
 
     def _strata(self) -> dict[str, str]:
         try:
@@ -161,6 +156,14 @@ class Scans:
             return dict(zip(self.sources.labels["id"], self.sources.labels["patient"], strict=True))
         except InputError:  # extraction needs no labels
             return {}
+
+
+def findings_of(case: Case, inspection: Inspection) -> list[Finding]:
+    """With the case's id, and the paths of its files."""
+    return [
+        finding._replace(case=case.id, place=place.describe(case), summary=_summary(place, finding))
+        for place, finding in inspection.findings
+    ]
 
 
 def _left_of(work: Work) -> Work | None:

@@ -67,6 +67,12 @@ def examine_all(work: Sequence[Work], plan: Plan, title: str, jobs: int, device:
             other.result()
 
 
+def examine_here(work: Work, plan: Plan, device: Device) -> None:
+    """One case, in this process and without a progress bar. ITK stays on one thread afterwards."""
+    with _embedding(plan, [work], device) as (finish, _):
+        finish(_examine_batch(plan, Path.cwd(), [work]))
+
+
 @contextmanager
 def _embedding(
     plan: Plan, work: Sequence[Work], device: Device

@@ -3,14 +3,16 @@
 import hashlib
 import json
 from dataclasses import dataclass, fields
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
-from .categories import Categories, as_matrix, unknown_levels
+from .categories import Categories, Columns, as_matrix, unknown_levels
 from .combat import Harmonisation
+from .distribution import Distribution
 from .fingerprints import Fingerprints
 from .readouts import READOUTS, Readout
 from .steps import Transform
@@ -20,7 +22,8 @@ from .training_range import TrainingRange
 FORMAT = 2
 DESCRIPTION, WEIGHTS = "bundle.json", "weights.safetensors"
 REASON = "out_of_range_reason"
-_FITTED = ("harmonisation", "model", "training_range", "fingerprints")
+_FITTED = ("harmonisation", "model", "training_range", "fingerprints", "training_distribution")
+SETTINGS_DIGEST = "settings_digest"  # the column in which features say how they were extracted
 _ROWS_AT_ONCE = 2000
 
 
@@ -43,8 +46,9 @@ class Bundle:
     model: Transform
     training_range: TrainingRange
     fingerprints: Fingerprints
+    training_distribution: Distribution | None = None  # format 1 has none
 
-    @property
+    @cached_property
     def measured(self) -> list[str]:
         """The radiomic features. They come first."""
         return [name for name in self.features if name not in self.categories and name not in self.clinical]
@@ -56,32 +60,43 @@ class Bundle:
         inputs |= {self.categories[name][0]: str for name in self.features if name in self.categories}
         return inputs | ({self.sheet["site"]: str} if self.harmonisation else {})
 
-    def matrix(self, table: pd.DataFrame) -> np.ndarray:
+    def matrix(self, table: Columns) -> np.ndarray:
         X = as_matrix(table, self.features, self.categories)
         return np.where(np.isfinite(X), X, np.nan)
 
-    def harmonised(self, table: pd.DataFrame) -> np.ndarray:
-        """What `model` is given."""
-        X = self.matrix(table)
-        return self.harmonisation.adjust(X, table[self.sheet["site"]].to_numpy()) if self.harmonisation else X
+    def harmonised(self, table: Columns, X: np.ndarray | None = None) -> np.ndarray:
+        """What `model` is given. `X` is the table's `matrix`, if that is at hand."""
+        X = self.matrix(table) if X is None else X
+        return self.harmonisation.adjust(X, self._sites(table)) if self.harmonisation else X
 
     def predict(self, table: pd.DataFrame) -> pd.DataFrame:
         """`table` has the `inputs`. A row without any radiomic feature gets, as in training, no prediction."""
-        X = self.matrix(table)
-        sites = table[self.sheet["site"]].to_numpy() if self.harmonisation else np.empty(0)
-        adjusted = self.harmonisation.adjust(X, sites) if self.harmonisation else X
+        return pd.DataFrame(self.answers(table, self.matrix(table)))
+
+    def answers(self, table: Columns, X: np.ndarray) -> dict[str, np.ndarray]:
+        """The columns of `predict`, without the cost of a DataFrame. `X` is the table's `matrix`."""
         usable = np.flatnonzero(~np.isnan(X[:, : len(self.measured) or None]).all(axis=1))
         predicted = np.full((len(X), len(self.readout.outputs)), np.nan)
         reasons = np.full(len(X), "it has no features", object)
-        for start in range(0, len(usable), _ROWS_AT_ONCE):
-            rows = usable[start : start + _ROWS_AT_ONCE]
-            predicted[rows] = self.model.transform(adjusted[rows])
-            reasons[rows] = self.training_range.reasons(X[rows], self.features)
+        with np.errstate(all="ignore"):  # absurd values overflow, and are flagged below
+            adjusted = self.harmonised(table, X)
+            for start in range(0, len(usable), _ROWS_AT_ONCE):
+                rows = usable[start : start + _ROWS_AT_ONCE]
+                predicted[rows] = self.model.transform(adjusted[rows])
+                reasons[rows] = self.training_range.reasons(X[rows], self.features)
+        for row in usable[~np.isfinite(predicted[usable]).all(axis=1)]:
+            predicted[row] = np.nan
+            reasons[row] = joined_reasons("its values are too large to compute with", reasons[row])
         for variable, unknown in unknown_levels(table, self.categories).items():
             for row in np.flatnonzero(unknown):
-                reasons[row] = "; ".join(filter(None, [reasons[row], f"training never saw this level of {variable}"]))
-        answer = self.readout.table(predicted).assign(out_of_range=reasons != "", **{REASON: reasons})
-        return answer.assign(harmonised=self.harmonisation.combat.knows(sites)) if self.harmonisation else answer
+                reasons[row] = joined_reasons(reasons[row], f"training never saw this level of {variable}")
+        columns = self.readout.columns(predicted) | {"out_of_range": reasons != "", REASON: reasons}
+        if self.harmonisation:
+            columns["harmonised"] = self.harmonisation.combat.knows(self._sites(table))
+        return columns
+
+    def _sites(self, table: Columns) -> np.ndarray:
+        return np.asarray(table[self.sheet["site"]])
 
     def files(self) -> dict[str, bytes]:
         """The description comes last: it names the digest of the weights, so a half-written bundle is found out."""
@@ -90,7 +105,7 @@ class Bundle:
             {"format": FORMAT, "weights_sha256": hashlib.sha256(weights).hexdigest(), "reference_vectors": references}
             | {"outcome": self.readout.outcome}
             | vars(self.readout)
-            | {name: value for name, value in vars(self).items() if name != "readout"}
+            | {field.name: getattr(self, field.name) for field in fields(self) if field.name != "readout"}
             | dict(zip(_FITTED, fitted, strict=True))
         )
         return {WEIGHTS: weights, DESCRIPTION: json.dumps(description, indent=1, ensure_ascii=False).encode() + b"\n"}
@@ -103,6 +118,7 @@ class Bundle:
                 raise BundleError(f"it has format {written}, and this radloom reads up to {FORMAT}. Upgrade radloom.")
             if hashlib.sha256(weights).hexdigest() != description["weights_sha256"]:
                 raise BundleError(f"{WEIGHTS} is damaged, or is another model's. Copy the whole folder again.")
+            description.setdefault("training_distribution", None)
             fitted = unpack([description[name] for name in _FITTED], weights)
             readout = READOUTS[description["outcome"] if written > 1 else "classes"]
             description["readout"] = readout(**_fields_in(description, readout))
@@ -114,6 +130,10 @@ class Bundle:
         except (ValueError, KeyError, TypeError) as error:
             raise BundleError(f"{DESCRIPTION} is damaged ({error!r}). Copy the whole folder again.") from None
         return cls(**values | dict(zip(_FITTED, fitted, strict=True)))
+
+
+def joined_reasons(*reasons: str) -> str:
+    return "; ".join(filter(None, reasons))
 
 
 def _fields_in(description: dict[str, Any], owner: type) -> dict[str, Any]:

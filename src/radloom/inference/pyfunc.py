@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from .bundle import Bundle
+from .bundle import SETTINGS_DIGEST, Bundle
 
 
 @dataclass(frozen=True)
@@ -13,7 +13,12 @@ class _Served:
     bundle: Bundle
 
     def predict(self, model_input: pd.DataFrame) -> pd.DataFrame:
-        return self.bundle.predict(model_input)
+        own = (self.bundle.extraction or {}).get(SETTINGS_DIGEST)
+        if own and SETTINGS_DIGEST in model_input and (model_input[SETTINGS_DIGEST].dropna() != own).any():
+            raise ValueError("These features were extracted with other settings than the model's. Extract them again.")
+        answers = self.bundle.predict(model_input)
+        # MLflow would write NaN, which is not JSON. It writes the missing values of this type as null.
+        return answers.astype(dict.fromkeys(answers.columns[answers.isna().any()], "Float64"))
 
 
 def _load_pyfunc(path: str) -> _Served:

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
-import pandas as pd
 
 TRANSFORMS = {"log": (np.log, np.exp), "log1p": (np.log1p, np.expm1)}  # of a number, each with its inverse
 
@@ -31,12 +30,12 @@ class ClassReadout:
     def outputs(self) -> list[str]:
         return list(map(probability_column, self.classes))
 
-    def table(self, predicted: np.ndarray) -> pd.DataFrame:
+    def columns(self, predicted: np.ndarray) -> dict[str, np.ndarray]:
         """A row of NaN has no prediction."""
         positive = None if self.positive is None else self.classes.index(self.positive)
         called = np.array(self.classes, object)[decide(predicted, positive, self.threshold)]
         called[np.isnan(predicted[:, 0])] = ""
-        return pd.DataFrame(predicted, columns=self.outputs).assign(prediction=called)
+        return dict(zip(self.outputs, predicted.T, strict=True), prediction=called)
 
     @property
     def score_classes(self) -> Sequence[str]:
@@ -93,11 +92,11 @@ class RiskReadout(_OneScore):
     def outputs(self) -> list[str]:
         return ["risk", *map(risk_column, self.horizons)]
 
-    def table(self, predicted: np.ndarray) -> pd.DataFrame:
+    def columns(self, predicted: np.ndarray) -> dict[str, np.ndarray]:
         """A row of NaN has no prediction."""
         risk = predicted[:, 0]
         groups = np.select([np.isnan(risk), risk > self.threshold], ["", "high"], "low").astype(object)
-        return pd.DataFrame(predicted, columns=self.outputs).assign(risk_group=groups)
+        return dict(zip(self.outputs, predicted.T, strict=True), risk_group=groups)
 
 
 @dataclass(frozen=True)
@@ -112,12 +111,12 @@ class NumberReadout(_OneScore):
     def outputs(self) -> list[str]:
         return ["predicted"]
 
-    def table(self, predicted: np.ndarray) -> pd.DataFrame:
-        table = pd.DataFrame(predicted, columns=self.outputs)
+    def columns(self, predicted: np.ndarray) -> dict[str, np.ndarray]:
+        columns = {"predicted": predicted[:, 0]}
         if self.transform:
             _, inverse = TRANSFORMS[self.transform]
-            table["back_transformed"] = inverse(np.minimum(predicted[:, 0], 700))  # beyond, it overflows
-        return table
+            columns["back_transformed"] = inverse(np.minimum(predicted[:, 0], 700))  # beyond, it overflows
+        return columns
 
 
 Readout = ClassReadout | RiskReadout | NumberReadout

@@ -8,6 +8,7 @@ import safetensors.numpy
 
 from .combat import Combat, Harmonisation
 from .dense import Dense, Layer, Rescaling
+from .distribution import Distribution
 from .fingerprints import Fingerprints
 from .kernels import Cosine, Gaussian
 from .preparation import Imputer, Preparation
@@ -22,6 +23,7 @@ _FORMS: dict[str, type] = {
     "combat": Combat,
     "cosine": Cosine,
     "dense": Dense,
+    "distribution": Distribution,
     "fingerprints": Fingerprints,
     "gaussian": Gaussian,
     "harmonisation": Harmonisation,

@@ -1,6 +1,6 @@
 """Applies a bundle to a sheet of new cases."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -10,13 +10,18 @@ import pandas as pd
 
 from radloom.cohort.cohort import Sources
 from radloom.cohort.sheets.clinical import judge_levels, read_clinical
-from radloom.errors import InputError, listing
-from radloom.findings import raise_on_errors
-from radloom.inference.bundle import REASON, Bundle
+from radloom.cohort.sheets.joins import holder
+from radloom.cohort.sheets.patients import stated_values
+from radloom.errors import Finding, InputError, listing
+from radloom.findings import describe, raise_on_errors
+from radloom.inference.bundle import REASON, SETTINGS_DIGEST, Bundle, joined_reasons
+from radloom.inference.distribution import effective_size
+from radloom.inference.spelling import spelling
 from radloom.levels import one_spelling
 from radloom.outcomes.kinds import outcome_of
 from radloom.params.study import ColumnPart, Data, set_values
-from radloom.prediction.features import features_of
+from radloom.prediction.drift import Drift, DriftTest
+from radloom.prediction.features import Values, features_of, numbers_of
 from radloom.runtime.progress import say, warn
 
 _SHEET_KEYS = ("page", "labels", "labels_page", "labels_id", "labels_by")
@@ -35,6 +40,8 @@ class Predictions:
         truth: The true outcomes, as `Labelling.read` gives them. Their `stratum` is "" where a case has none.
         patients: The patient of each case.
         trained_on: Whether the model was trained on each case, or None if that cannot be determined.
+        errors: Why some cases could not be read or measured. Those have no prediction.
+        drift: How the cases as a group compare with the training cases.
     """
 
     bundle: Bundle
@@ -43,6 +50,8 @@ class Predictions:
     truth: pd.DataFrame
     patients: pd.Series
     trained_on: np.ndarray | None
+    errors: list[Finding]
+    drift: Drift
 
     @property
     def is_predicted(self) -> np.ndarray:
@@ -76,7 +85,14 @@ def data_overrides(overrides: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def apply_bundle(
-    bundle: Bundle, cases: Path, given: dict[str, Any], cache: Path, jobs: int, *, scoring: bool = True
+    bundle: Bundle,
+    cases: Path,
+    given: dict[str, Any],
+    cache: Path,
+    jobs: int | None,
+    *,
+    scoring: bool = True,
+    keep_going: bool = False,
 ) -> Predictions:
     """Predict the cases of a sheet.
 
@@ -85,12 +101,13 @@ def apply_bundle(
         cases: A table of features, or a manifest of images and masks.
         given: The keys of `data` in which this sheet differs from the training sheet, and any `encoder_folder`.
         cache: A folder for the features that are extracted from images.
-        jobs: How many cores extract them.
+        jobs: How many cores extract them. None uses all.
         scoring: Whether to read the true outcomes, if the sheet has them.
+        keep_going: Whether to predict the other cases if some have an error.
     """
     given = dict(given)
     encoder_folder = given.pop("encoder_folder", None)
-    sources = _sources(bundle, cases, given)
+    sources = _with_patients(_sources(bundle, cases, given), bundle)
     ids = sources.sheet.ids(sources.data.id)
     is_told = given.keys() & {"labels", *sources.data.outcome_keys}
     has_labels = scoring and (is_told or all(map(sources.sheet.find, sources.data.outcome_columns)))
@@ -101,18 +118,42 @@ def apply_bundle(
         if is_told:
             raise
         warn(f"The cases are predicted, but not scored. {error}")
-    patients = _patients(sources, bundle) if (truth["stratum"] != "").any() else ids.reset_index(drop=True)
+    patients = sources.patients.names if (truth["stratum"] != "").any() else ids.reset_index(drop=True)
 
     clinical = _clinical_and_site(sources, bundle)
-    features, departures = features_of(sources, bundle, cache, jobs, encoder_folder)
-    inputs = pd.concat([clinical, features.reindex(columns=bundle.measured)], axis=1)
+    features = features_of(sources, bundle, cache, jobs, encoder_folder)
+    errors = clinical.errors + features.errors
+    failed = sources.ids.isin([error.case for error in errors])
+    if errors and (failed.all() or not keep_going):
+        raise InputError(describe(errors))
+    inputs = pd.concat([clinical.table, features.table.reindex(columns=bundle.measured)], axis=1)
+    if features.settings_digest:
+        inputs = inputs.copy().assign(**{SETTINGS_DIGEST: features.settings_digest})
 
-    table = bundle.predict(inputs)
-    for row, reasons in departures.items():
-        table.loc[row, "out_of_range"] = True
-        table.loc[row, REASON] = "; ".join(filter(None, [*reasons, table[REASON][row]]))
-    table.insert(0, "id", ids.to_numpy())
-    return Predictions(bundle, table, inputs, truth, patients, bundle.fingerprints.match(features))
+    X = bundle.matrix(inputs)
+    X[failed] = np.nan
+    answers = bundle.answers(inputs, X)
+    answers[REASON][failed] = ""
+    for case, reasons in features.flags.items():
+        flag(answers, sources.ids.get_loc(case), reasons)
+    for finding in reversed(errors):
+        flag(answers, sources.ids.get_loc(finding.case), [error_as_reason(finding)])
+    table = pd.DataFrame({"id": ids.to_numpy()} | answers)
+
+    test, predicted = DriftTest(bundle), ~np.isnan(answers[bundle.readout.outputs[0]])
+    counts = test.count(X[predicted], bundle.harmonised(inputs, X)[predicted])
+    drift = test.judge(counts, _independent_rows(sources, predicted))
+    return Predictions(bundle, table, inputs, truth, patients, bundle.fingerprints.match(features.table), errors, drift)
+
+
+def flag(answers: Mapping[str, np.ndarray], row: int, reasons: Sequence[str]) -> None:
+    """Puts `reasons` before those that the bundle's answer has for this row."""
+    answers[REASON][row] = joined_reasons(*reasons, answers[REASON][row])
+    answers["out_of_range"][row] = bool(answers[REASON][row])
+
+
+def error_as_reason(error: Finding) -> str:
+    return f"{error.place}{': ' if error.place else ''}{error.cause} {error.fix}".strip()
 
 
 def _sources(bundle: Bundle, cases: Path, given: dict[str, Any]) -> Sources:
@@ -142,31 +183,54 @@ def _truth(sources: Sources) -> pd.DataFrame:
     return truth
 
 
-def _patients(sources: Sources, bundle: Bundle) -> pd.Series:
-    """Only the confidence intervals need the patients, so the sheet may lack the column that training used."""
+def _with_patients(sources: Sources, bundle: Bundle) -> Sources:
+    """Only confidence intervals and drift need the patients, so the sheet may lack the column that training used."""
     in_training = Data.parse({"patient": bundle.sheet.get("patient")}, "The bundle").patient
-    column = in_training.column if isinstance(in_training, ColumnPart) else in_training
-    if sources.data.patient is None and column and any(sheet.find(column) for sheet in sources.sheets):
-        sources = Sources(sources.data.model_copy(update={"patient": in_training}))
-    return sources.patients.names
+    column = in_training.column if isinstance(in_training, ColumnPart) else in_training or "patient"
+    if sources.data.patient is None and any(sheet.find(column) for sheet in sources.sheets):
+        sources.data = sources.data.model_copy(update={"patient": in_training or "patient"})
+    return sources
 
 
-def _clinical_and_site(sources: Sources, bundle: Bundle) -> pd.DataFrame:
+def _independent_rows(sources: Sources, rows: np.ndarray) -> float | None:
+    """How many independent cases these rows are worth, or None if the sheet does not state their patients."""
+    if sources.data.patient is None or not rows.any():
+        return None
+    try:
+        patients = stated_values(sources.sheets, sources.data.id, sources.data.patient, "data.patient").map(spelling)
+    except InputError:  # a prediction needs no patient
+        return None
+    return effective_size(patients.to_numpy(str)[rows]) if (patients[rows] != "").all() else None
+
+
+def _clinical_and_site(sources: Sources, bundle: Bundle) -> Values:
     """The model's inputs other than features: its clinical variables, and the centre if it uses ComBat."""
-    categorical = [name for name in bundle.clinical if bundle.inputs[name] is str]
-    inputs = read_clinical(sources.sheets, sources.data.id, bundle.clinical, categorical, guess=False)
+    kinds = bundle.inputs
+    inputs = read_clinical(
+        sources.sheets, sources.data.id, [], [name for name in bundle.clinical if kinds[name] is str]
+    )
     raise_on_errors(judge_levels(inputs, bundle.categories))
+    errors = []
+    for name in bundle.clinical:
+        if kinds[name] is float:
+            sheet = holder(sources.sheets, name)
+            numbers = numbers_of(sources, sheet, [sheet.column(name, "data.clinical")], [name])
+            inputs[name] = numbers.table[name]
+            errors += numbers.errors
+    inputs = inputs[bundle.clinical]
     if bundle.harmonisation and bundle.sheet["site"] not in inputs:
         inputs[bundle.sheet["site"]] = sources.sites.to_numpy()
-    return inputs
+    return Values(inputs, errors)
 
 
 def log_warnings(found: Predictions) -> None:
     """Name the cases that have no prediction, or one that may be unreliable."""
     ids = found.table["id"]
-    empty = ~found.is_predicted
-    if empty.any():
-        warn(f"No features, so no prediction: {listing(ids[empty], 20)}.")
+    empty, failed = ~found.is_predicted, ids.isin([error.case for error in found.errors])
+    if failed.any():
+        warn(f"{describe(found.errors)}\n\nAn error, so no prediction: {listing(ids[failed], 20)}.")
+    if (empty & ~failed).any():
+        warn(f"No features, so no prediction: {listing(ids[empty & ~failed], 20)}.")
     if "harmonised" in found.table and not found.table["harmonised"].all():
         unadjusted = ids[~found.table["harmonised"]]
         warn(f"From a centre that ComBat was not fitted on, so unadjusted: {listing(unadjusted, 20)}.")
@@ -177,3 +241,5 @@ def log_warnings(found: Predictions) -> None:
             f"Outside the training range, so not to be trusted: {listing(ids[flagged], 20)}. The column {REASON} says "
             f"why. For {first['id']}, {first[REASON]}."
         )
+    if found.drift.status == "drift":
+        warn(found.drift.warning())

@@ -2,19 +2,31 @@
 
 import os
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import Any, NamedTuple
 
 import pandas as pd
 
 from radloom.cohort.sheets.frames import has_column, parquet_of, with_index_as
 from radloom.errors import InputError, listing
-from radloom.inference.bundle import Bundle, BundleError
+from radloom.inference.bundle import DESCRIPTION, REASON, Bundle, BundleError
 from radloom.params.python_values import plain
 from radloom.prediction.apply import Predictions, apply_bundle, data_overrides, log_warnings
 from radloom.prediction.explain import explain
 from radloom.runtime.process import command_settings, cores
+from radloom.runtime.stamp import file_digest
+
+UNREGISTERED = "unregistered"
+
+
+class Identity(NamedTuple):
+    """Which model gave an answer. The fields are columns of every answer."""
+
+    model_name: str  # in the registry, or else in its study
+    model_version: str  # its number in the registry, or `UNREGISTERED` for a folder
+    model_digest: str  # the SHA-256 of bundle.json, which holds that of the weights
 
 
 class Model:
@@ -24,10 +36,12 @@ class Model:
     ----------
     bundle : Bundle
         The content of a bundle's folder.
+    identity : Identity
+        Its name, version and digest.
     """
 
-    def __init__(self, bundle: Bundle):
-        self.bundle = bundle
+    def __init__(self, bundle: Bundle, identity: Identity):
+        self.bundle, self.identity = bundle, identity
 
     def __repr__(self) -> str:
         return f"<Model {self.name}: {listing(self.outputs)} from {len(self.inputs):,} inputs>"
@@ -71,9 +85,10 @@ class Model:
         DataFrame
             A row for each case, in the order given: `id`, the prediction, `out_of_range` and `out_of_range_reason`.
             The prediction is `p_<class>` and `prediction`; or `risk`, `risk_by_<horizon>` and `risk_group`; or
-            `predicted`. A model with ComBat adds `harmonised`.
+            `predicted`. A model with ComBat adds `harmonised`. The last are `model_name`, `model_version` and
+            `model_digest`. A case that cannot be read has no prediction, and the error as its reason.
         """
-        return self._apply(cases, jobs, overrides).table
+        return self._apply(cases, jobs, overrides).table.assign(**self.identity._asdict())
 
     def explain(
         self,
@@ -113,7 +128,9 @@ class Model:
             if isinstance(cases, pd.DataFrame):
                 found = self._predict_frame(cases, given, cache, jobs)
             elif isinstance(cases, str | os.PathLike):
-                found = apply_bundle(self.bundle, Path(cases).expanduser(), given, cache, jobs, scoring=False)
+                found = apply_bundle(
+                    self.bundle, Path(cases).expanduser(), given, cache, jobs, scoring=False, keep_going=True
+                )
             else:
                 raise InputError(
                     f"cases must be a DataFrame with named columns, or a sheet's path; got {type(cases).__name__}. "
@@ -130,9 +147,12 @@ class Model:
             cases = with_index_as(cases, "id")
         sheet.write_bytes(parquet_of(cases, source, names_files=True))
         try:
-            return apply_bundle(self.bundle, sheet, given, cache, jobs, scoring=False)
+            found = apply_bundle(self.bundle, sheet, given, cache, jobs, scoring=False, keep_going=True)
         except InputError as error:
             raise InputError(str(error).replace(str(sheet), source)) from None
+        found.table[REASON] = found.table[REASON].str.replace(str(sheet), source)
+        errors = [error._replace(cause=error.cause.replace(str(sheet), source)) for error in found.errors]
+        return replace(found, errors=errors)
 
 
 def load_model(model: str | os.PathLike[str]) -> Model:
@@ -144,17 +164,24 @@ def load_model(model: str | os.PathLike[str]) -> Model:
         A bundle's folder, such as `results/models/auto/bundle`, or a model in MLflow's registry, as
         `models:/name@alias` or `models:/name/version`.
     """
-    return Model(open_bundle(os.fspath(model)))
+    source = os.fspath(model)
+    try:
+        if not source.startswith("models:/"):
+            return _load(Path(source).expanduser())
+        from radloom.tracking.registry import download_bundle
+
+        with TemporaryDirectory() as scratch:
+            folder, version = download_bundle(source, Path(scratch))
+            return _load(folder, version.name, str(version.number))
+    except BundleError as error:
+        raise InputError(f"{source} cannot be opened as a bundle: {error}") from None
 
 
 def open_bundle(model: str) -> Bundle:
     """A folder, or a registered model as models:/name@alias or models:/name/version."""
-    try:
-        if not model.startswith("models:/"):
-            return Bundle.load(Path(model).expanduser())
-        from radloom.tracking.registry import download_bundle
+    return load_model(model).bundle
 
-        with TemporaryDirectory() as folder:
-            return Bundle.load(download_bundle(model, Path(folder)))
-    except BundleError as error:
-        raise InputError(f"{model} cannot be opened as a bundle: {error}") from None
+
+def _load(folder: Path, name: str = "", version: str = UNREGISTERED) -> Model:
+    bundle = Bundle.load(folder)
+    return Model(bundle, Identity(name or bundle.name, version, file_digest(folder / DESCRIPTION)))

@@ -23,24 +23,31 @@ def predict(
     out: Path,
     inputs: Path | None,
     overrides: Mapping[str, Any],
-    jobs: int,
+    jobs: int | None,
     explanations: Path | None = None,
-) -> None:
-    """`inputs` is a file for what the model was given, and `explanations` one for what each feature contributed."""
+) -> bool:
+    """Whether no case had an error.
+
+    `inputs` is a file for what the model was given, and `explanations` one for what each feature contributed.
+    """
     for flag, path in {"out": out, "inputs": inputs, "explain": explanations}.items():
         if path and path.is_dir():
             raise InputError(f"--{flag} {path} is a folder. Name a file, such as {path / 'predictions.csv'}")
     if explanations and explanations.resolve() in [path.resolve() for path in (out, inputs) if path]:
         raise InputError(f"--explain needs a file of its own, and {explanations} is taken by --out or --inputs.")
-    given, scores_file = data_overrides(overrides), out.with_suffix(".metrics.json")
+    given = data_overrides(overrides)
+    scores_file, drift_file = out.with_suffix(".metrics.json"), out.with_suffix(".drift.json")
     sheets = [Path(given[key]) for key in ("labels", "joined_table") if given.get(key)]
-    protect_inputs([cases, *sheets], filter(None, [out, scores_file, inputs, explanations]))
+    protect_inputs([cases, *sheets], filter(None, [out, scores_file, drift_file, inputs, explanations]))
     cache = out.with_name(f".{out.name}.cache")  # kept after a case with an error, for the next try
-    found = apply_bundle(load_model(model).bundle, cases, given, cache, jobs)
-    write_csv(out, found.table)
+    loaded = load_model(model)
+    found = apply_bundle(loaded.bundle, cases, given, cache, jobs, keep_going=True)
+    write_csv(out, found.table.assign(**loaded.identity._asdict()))
+    write_json(drift_file, found.drift.as_json() | loaded.identity._asdict())
     if inputs:
         write_csv(inputs, pd.concat([found.table[["id"]], found.inputs.drop(columns="id", errors="ignore")], axis=1))
-    shutil.rmtree(cache, ignore_errors=True)
+    if not found.errors:
+        shutil.rmtree(cache, ignore_errors=True)
     say(f"{len(found.table):,} cases: {out}")
     log_warnings(found)
     if explanations:
@@ -51,6 +58,7 @@ def predict(
     if found.scorable.any():
         write_json(scores_file, _scores(found))
         say(f"Scores: {scores_file}")
+    return not found.errors
 
 
 def _scores(found: Predictions) -> dict[str, Any]:

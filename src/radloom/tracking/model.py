@@ -7,7 +7,7 @@ from tempfile import TemporaryDirectory
 import pandas as pd
 from mlflow import MlflowClient
 
-from radloom.inference.bundle import DESCRIPTION, WEIGHTS, Bundle
+from radloom.inference.bundle import DESCRIPTION, SETTINGS_DIGEST, WEIGHTS, Bundle
 from radloom.runtime.stamp import PACKAGE, code_stamp
 
 MODEL, BUNDLE = "model", "model/data/bundle"  # among a run's artifacts
@@ -26,6 +26,8 @@ def log_model(client: MlflowClient, run_id: str, folder: Path, tags: dict[str, s
         Schema([ColSpec(_TYPES[dtype.kind], name) for name, dtype in side.dtypes.items()])
         for side in (example, bundle.predict(example))
     )
+    if bundle.extraction:
+        takes = Schema([*takes.inputs, ColSpec("string", SETTINGS_DIGEST, required=False)])
     with TemporaryDirectory() as temporary:
         # Under a name of its own, the copy hides neither an installed radloom nor another model's copy.
         scratch, package = Path(temporary), f"radloom_inference_{code_stamp('inference')[:8]}"

@@ -146,12 +146,12 @@ def open_registry(name: str) -> Iterator[Registry]:
         yield Registry(client, name)
 
 
-def download_bundle(uri: str, folder: Path) -> Path:
-    """Only the bundle: no code from the registry is run."""
+def download_bundle(uri: str, folder: Path) -> tuple[Path, Version]:
+    """The bundle, and the version that `uri` now stands for. No code from the registry is run."""
     if not (parts := re.fullmatch(r"models:/([^/]+)[@/]([\w-]+)", uri)):
         raise InputError(f"Write {uri} as models:/name@alias or models:/name/version.")
     with open_registry(parts[1]) as registry:
         version = registry.version(parts[2])
         if not version.run_id or _KEY_TAG not in version.tags:
             raise InputError(f"radloom did not register {version}, so it has no bundle. Name another version.")
-        return Path(registry.client.download_artifacts(version.run_id, BUNDLE, str(folder)))
+        return Path(registry.client.download_artifacts(version.run_id, BUNDLE, str(folder))), version

@@ -132,7 +132,7 @@ class CrossValidator:
     def _predictions(self, split: Split, result: SplitResult) -> pd.DataFrame:
         outcome = self.dataset.description.outcome
         cases = self.dataset.cases.iloc[split.test][["id", "patient", "site", *outcome.columns]]
-        predicted = outcome.readout(result["threshold"]).table(np.array(result["outputs"]))
+        predicted = pd.DataFrame(outcome.readout(result["threshold"]).columns(np.array(result["outputs"])))
         if result["threshold"] is not None:
             predicted["threshold"] = result["threshold"]
         return cases.reset_index(drop=True).join(predicted).assign(repeat=split.repeat, fold=split.fold)

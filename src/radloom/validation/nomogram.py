@@ -76,4 +76,4 @@ def _outputs(bundle: Bundle, formula: pd.DataFrame, predictors: np.ndarray) -> p
     at_average = formula[0].iloc[0] + coefficients @ average[coefficients.index]
     cases = np.tile(average, (len(predictors), 1))
     cases[:, bundle.features.index(coefficients.index[0])] += (predictors - at_average) / coefficients.iloc[0]
-    return bundle.readout.table(bundle.model.transform(cases))[bundle.readout.outputs]
+    return pd.DataFrame(bundle.model.transform(cases), columns=bundle.readout.outputs)

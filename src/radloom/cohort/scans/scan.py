@@ -60,6 +60,12 @@ class Scan:
         return region if self.unknown is None else region.holding(region.array & ~self.unknown)
 
 
+def limit_voxels(most: int) -> None:
+    """Lowers the limit for the rest of this process, as a server's worker does."""
+    global MAX_FILE_VOXELS
+    MAX_FILE_VOXELS = min(MAX_FILE_VOXELS, most)
+
+
 def check_voxel_count(sizes: Iterable[int]) -> None:
     """Called with what the header claims, before any voxel is read."""
     if (voxels := prod(map(int, sizes))) > MAX_FILE_VOXELS:

@@ -18,13 +18,13 @@ _STAGE = r"([0-4]([a-d][12]?)?|x|is)?"  # of the TNM system, such as 4a
 
 
 def read_clinical(
-    sheets: Sequence[Sheet], id_column: str, names: Sequence[str], categorical: Sequence[str], *, guess: bool = True
+    sheets: Sequence[Sheet], id_column: str, names: Sequence[str], categorical: Sequence[str]
 ) -> pd.DataFrame:
-    """For each row of the first sheet. A column of text is a category too, unless the types are not to be guessed."""
+    """For each row of the first sheet. A column of text is a category too."""
     columns, ids = {}, sheets[0].ids(id_column)
     for name in dict.fromkeys([*names, *categorical]):
         sheet = holder(sheets, name)
-        numbers = None if name in categorical else _numbers(sheet, name, guess=guess)
+        numbers = None if name in categorical else _numbers(sheet, name)
         if numbers is None:
             columns[name] = one_spelling(joined_column(sheets, id_column, name, "data.clinical")).to_numpy()
         else:
@@ -32,14 +32,12 @@ def read_clinical(
     return pd.DataFrame(columns, index=range(len(ids)))
 
 
-def _numbers(sheet: Sheet, name: str, *, guess: bool) -> pd.Series | None:
+def _numbers(sheet: Sheet, name: str) -> pd.Series | None:
     """None for a category. Text among numbers is an error, unless all cells are stages."""
     column = sheet.column(name, "data.clinical")
     try:
-        numbers = read_numbers(sheet, [column], required=not guess).table
+        numbers = read_numbers(sheet, [column]).table
     except InputError as error:
-        if not guess:
-            raise
         if one_spelling(sheet.cells[column]).str.fullmatch(_STAGE, case=False).all():
             return None
         raise InputError(f"{error} If it is a category, add:  data.categorical: [{name}]") from None

@@ -1,6 +1,7 @@
 """Cells of text to numbers, whichever decimal mark the sheet uses."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -31,19 +32,24 @@ _WITH_POINT, _WITH_COMMA = _spelling(r"\.", ","), _spelling(",", r"\.")
 class Numbers(NamedTuple):
     table: pd.DataFrame
     no_value: dict[str, int]  # column -> its cells such as #DIV/0!, inf or N/A, which are missing values
+    errors: dict[int, str]  # the place of a row among all -> its first cell that is not a number
 
 
-def read_numbers(sheet: Sheet, columns: Sequence[str], *, required: bool = False) -> Numbers:
-    """Those of `columns` that hold numbers, or all if `required`."""
+def read_numbers(sheet: Sheet, columns: Sequence[str], *, required: bool = False, keep_going: bool = False) -> Numbers:
+    """Those of `columns` that hold numbers, or all if `required`. To `keep_going` is to list text, and not raise."""
     kinds = _kinds_of(sheet.cells, columns)
     numeric = required | _mostly_numbers(kinds)
     kinds, columns = kinds[:, numeric], [name for name, kept in zip(columns, numeric, strict=True) if kept]
     if not columns:
-        return Numbers(pd.DataFrame(index=range(len(kinds))), {})
+        return Numbers(pd.DataFrame(index=range(len(kinds))), {}, {})
     for name, namesakes in sheet.repeated.items():
         if len(set(namesakes) & set(columns)) > 1:
             raise InputError(f"{sheet.path} has several columns named {name}. Give each its own name.")
-    _refuse(sheet, columns, kinds == _TEXT, "is not a number. Correct it, or empty the cell.")
+    errors = {}
+    for row, message in _messages(sheet, columns, kinds == _TEXT, "is not a number. Correct it, or empty the cell."):
+        if not keep_going:
+            raise InputError(message)
+        errors[row] = message
     mark = _decimal_mark(sheet, columns, kinds)
 
     values, start = np.full(kinds.size, np.nan), 0
@@ -54,7 +60,7 @@ def read_numbers(sheet: Sheet, columns: Sequence[str], *, required: bool = False
     values[np.isinf(values)] = np.nan
     counts = (kinds == _NO_VALUE).sum(axis=0)
     no_value = {columns[column]: int(counts[column]) for column in np.flatnonzero(counts)}
-    return Numbers(pd.DataFrame(values.reshape(-1, len(columns)), columns=columns, copy=False), no_value)
+    return Numbers(pd.DataFrame(values.reshape(-1, len(columns)), columns=columns, copy=False), no_value, errors)
 
 
 def _decimal_mark(sheet: Sheet, columns: Sequence[str], kinds: np.ndarray) -> int:
@@ -91,10 +97,17 @@ def _marks_in(sheet: Sheet) -> set[int]:
 
 
 def _refuse(sheet: Sheet, columns: Sequence[str], refused: np.ndarray, cause: str) -> None:
-    if refused.any():
-        row, column = divmod(int(refused.argmax()), len(columns))
-        place = f"{sheet.row(sheet.cells.index[row])}, column {columns[column]}"
-        raise InputError(f"{sheet.path}, {place}: '{sheet.cells[columns[column]].iloc[row]}' {cause}")
+    for _, message in _messages(sheet, columns, refused, cause):
+        raise InputError(message)
+
+
+def _messages(sheet: Sheet, columns: Sequence[str], refused: np.ndarray, cause: str) -> Iterator[tuple[int, str]]:
+    """For each row with a refused cell: its place among the rows, and a message on the first such cell."""
+    cells_of = cache(sheet.cells.__getitem__)
+    for row in np.flatnonzero(refused.any(axis=1)).tolist():
+        column = columns[refused[row].argmax()]
+        place = f"{sheet.row(sheet.cells.index[row])}, column {column}"
+        yield row, f"{sheet.path}, {place}: '{cells_of(column).iloc[row]}' {cause}"
 
 
 def _kinds_of(cells: Cells, columns: Sequence[str]) -> np.ndarray:
