@@ -73,16 +73,16 @@ def _serve(options: argparse.Namespace) -> None:
 
 def _promote(options: argparse.Namespace) -> None:
     """make a registered model the champion if it meets the promotion criteria, or roll back"""
-    from radloom.params.study import load_params
-    from radloom.stages.promote import promote, roll_back, show_history
+    from radloom.stages.promote import roll_back, show_history
+    from radloom.study import Study
 
-    params = load_params(options.params, options.set)
+    study = Study(options.params, options.out, jobs=options.jobs, overrides=_overrides(options))
     if options.history:
-        show_history(params.tracking)
+        show_history(study.params.tracking)
     elif options.rollback:
-        roll_back(params.tracking, options.rollback)
+        roll_back(study.params.tracking, options.rollback, dry_run=options.dry_run)
     else:
-        promote(params.promote, params.tracking, options.version, options.override, cores(options.jobs))
+        study.promote(options.version, override=options.override, dry_run=options.dry_run)
 
 
 def _submit(options: argparse.Namespace) -> int:
@@ -107,11 +107,11 @@ def _demo(options: argparse.Namespace) -> None:
     write_demo(options.folder, cores(options.jobs))
 
 
-def _ui(options: argparse.Namespace) -> int:
+def _ui(options: argparse.Namespace) -> None:
     """open MLflow's web interface for the studies logged in this folder"""
     from radloom.tracking.ui import serve_ui
 
-    return serve_ui(options.port)
+    serve_ui(options.port)
 
 
 def _overrides(options: argparse.Namespace) -> dict[str, object]:
@@ -207,10 +207,9 @@ def _parser() -> argparse.ArgumentParser:
     for name in _STAGES:
         command(name, _stage, f"params set out jobs {more.get(name, '')}")
 
-    promote = command("promote", _promote, "params set jobs")
-    promote.add_argument(
-        "--version", default="challenger", help="the version to promote: a number, alias or name (default: challenger)"
-    )
+    promote = command("promote", _promote, "params set out jobs")
+    promote.add_argument("--version", help="a number, alias or name (default: the leading model of the study in --out)")
+    promote.add_argument("--dry-run", action="store_true", help="say what would happen, and change nothing")
     mode = promote.add_mutually_exclusive_group()
     mode.add_argument("--override", type=_reason, metavar="REASON", help="promote even if the criteria are not met")
     undo = "restore the previous champion"

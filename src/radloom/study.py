@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -17,7 +17,8 @@ from radloom.runtime.environment import under_dvc
 from radloom.runtime.lock import locked
 from radloom.runtime.process import command_settings, cores, plain_matplotlib
 from radloom.runtime.shards import Shard
-from radloom.workspace.freshness import Freshness
+from radloom.workspace.durations import timed
+from radloom.workspace.freshness import Freshness, Reading
 from radloom.workspace.given import ParamsLike, read_given
 from radloom.workspace.layout import Results
 
@@ -181,6 +182,29 @@ class Study:
         with self._call(shared=True) as call:
             return self._register(call)
 
+    def promote(self, version: int | str | None = None, *, override: str | None = None, dry_run: bool = False) -> None:
+        """Make a registered model the champion. If it fails a condition of `promote`, raise `radloom.InputError`.
+
+        Parameters
+        ----------
+        version : int, str or None, default=None
+            A version's number or alias, or a model's name. None is the leading model of the study in `out`, or the
+            challenger if `out` holds no study.
+        override : str or None, default=None
+            A reason to promote it although it fails a condition. It is recorded on the version.
+        dry_run : bool, default=False
+            Whether to judge it only, and change nothing.
+        """
+        from radloom.stages.promote import promote
+
+        if version is None and self._results.headline.is_file():
+            with self._call(shared=True) as call:
+                call.freshness.require_study()
+                call.freshness.require_evaluation()
+        which = None if version is None else str(version)
+        with command_settings:
+            promote(self.params, self._results, which, override, self._jobs, dry_run=dry_run)
+
     def run_shard(self, stage: Literal["extract", "search", "train"], number: int, shards: int, *models: str) -> None:
         """Do one part of a stage, on one of several machines that share `out`. The stage's own method then finishes.
 
@@ -213,24 +237,39 @@ class Study:
             given.save_frames()
             yield Call(params, freshness, models)
 
+    @contextmanager
+    def _stage(
+        self,
+        call: Call,
+        reading: Reading,
+        shard: Shard | None = None,
+        fetch: Callable[[list[Path]], None] | None = None,
+    ) -> Iterator[None]:
+        """Records how long a stage takes, and what it read. A shard writes no record."""
+        recording = nullcontext() if shard else call.freshness.recording(reading, fetch)
+        with recording, timed(self._results, reading.record, finishes=not shard):
+            yield
+
     def _check(self, call: Call) -> list[Finding]:
         from radloom.stages.check import check
         from radloom.validation.sheet_checks import sheet_findings
 
-        of_sheets = sheet_findings(call.sources, call.params.cv)
-        return check(call.sources, call.params.extract, self._results, self._jobs, of_sheets, call.measured)
+        with timed(self._results, self._results.extract_record, finishes=False):
+            of_sheets = sheet_findings(call.sources, call.params.cv)
+            return check(call.sources, call.params.extract, self._results, self._jobs, of_sheets, call.measured)
 
     def _extract(self, call: Call) -> pd.DataFrame:
         from radloom.stages.extract import extract
 
         params = call.params
-        with call.freshness.recording(call.freshness.of_extract(), call.sources.require):
+        with self._stage(call, call.freshness.of_extract(), fetch=call.sources.require):
             return extract(call.sources, params.extract, self._results, self._jobs, call.measured, params.device)
 
     def _extract_shard(self, call: Call, shard: Shard) -> None:
         from radloom.stages.extract import extract_shard
 
-        extract_shard(call.sources, call.params.extract, self._results, self._jobs, shard, call.params.device)
+        with timed(self._results, self._results.extract_record, finishes=False):
+            extract_shard(call.sources, call.params.extract, self._results, self._jobs, shard, call.params.device)
 
     def _preprocess(self, call: Call) -> DatasetTables:
         from radloom.results import DatasetTables
@@ -239,7 +278,7 @@ class Study:
         params, freshness = call.params, call.freshness
         if not call.in_order:
             freshness.require_features()
-        with freshness.recording(freshness.of_preprocess(), call.sources.require):
+        with self._stage(call, freshness.of_preprocess(), fetch=call.sources.require):
             preprocessed = preprocess(call.sources, params.cv, params.prepare, self._results, self._jobs)
         if not call.in_order and not under_dvc():  # DVC replaces the models itself
             freshness.set_aside_outdated()
@@ -259,7 +298,7 @@ class Study:
 
         if not call.in_order:
             call.freshness.require_study()
-        with nullcontext() if shard else call.freshness.recording(call.freshness.of_search()):
+        with self._stage(call, call.freshness.of_search(), shard):
             search(call.params.search, call.params.device, self._results, self._jobs, shard)
 
     def _train(self, call: Call, shard: Shard | None = None) -> None:
@@ -270,7 +309,7 @@ class Study:
             freshness.require_study()
         for name, model in call.models.items():
             listed = name in params.models
-            with nullcontext() if shard else freshness.recording(freshness.of_train(name, model)):
+            with self._stage(call, freshness.of_train(name, model), shard):
                 train(name, model, params.search, params.device, self._results, self._jobs, shard, listed=listed)
 
     def _evaluate(self, call: Call) -> Report:
@@ -281,8 +320,10 @@ class Study:
         if not call.in_order:
             call.freshness.require_study()
             call.freshness.require_models(names)
-        with call.freshness.recording(call.freshness.of_evaluate(names)), plain_matplotlib():
-            evaluate(names, call.params.report, self._results)
+        is_whole = call.params.models.keys() <= set(names)
+        others = [] if is_whole else trained_models(call.params.models, self._results)
+        with self._stage(call, call.freshness.of_evaluate(names)), plain_matplotlib():
+            evaluate(names, call.params.report, self._results, [name for name in others if name not in names])
         return Report._read(self._results)
 
     def _register(self, call: Call) -> dict[str, Any]:

@@ -40,8 +40,8 @@ def test_a_study_is_a_parent_with_a_child_per_model(radloom):
     assert parent.data.tags["mlflow.source.git.commit"] == commit
     assert {file.path for file in client.list_artifacts(children["net"].info.run_id)} == {
         "model",
-        "roc_net.png",
-        "confusion_net.png",
+        "roc.png",
+        "confusion.png",
     }
     assert {"report.html", "report.docx"} <= {file.path for file in client.list_artifacts(parent.info.run_id)}
     logged = [Path("mlflow.db"), *Path("mlruns").rglob("*.*")]
@@ -76,7 +76,7 @@ def server(tmp_path):
 
 def test_a_tracking_server_is_named_by_the_usual_variable(radloom, server, monkeypatch):
     monkeypatch.setenv("MLFLOW_TRACKING_URI", server)
-    radloom("run", "--model=logistic", **write_table(table()), **QUICK)
+    radloom("run", "--model=logistic", **write_table(table(signal=0.6)), **QUICK)
     assert len(runs()[1]) == 2
     assert list(Path("server").rglob("report.html"))
     radloom("promote")

@@ -94,5 +94,5 @@ def hand_on(results: Results, output: str, *parts: Path) -> None:
     Path(output).mkdir(parents=True, exist_ok=True)
     Path(output, ".artifact").touch()  # an object store keeps no empty folder
     record_image(results.folder)
-    for part in filter(Path.exists, [*parts, *results.folder.glob(IMAGE_FILES)]):
+    for part in filter(Path.exists, [*parts, results.durations, *results.folder.glob(IMAGE_FILES)]):
         shutil.move(part, Path(output, part.relative_to(results.folder)))

@@ -339,9 +339,21 @@ class Promote(Schema):
     """The lowest C-index with which a survival model can become the champion."""
     min_r2: float = Field(0.1, le=1)
     """The lowest R² with which a model of a number can become the champion."""
+    floors: dict[str, FiniteFloat] | None = None
+    """The lowest allowed values of further metrics, by their names in MLflow, such as `{sensitivity: 0.8}`."""
+    ceilings: dict[str, FiniteFloat] | None = None
+    """The highest allowed values of metrics for which lower is better, such as `{brier: 0.2}` or `{mae: 5}`."""
+    accepted_warnings: Annotated[tuple[Annotated[str, Field(min_length=15)], ...], BeforeValidator(as_list)] = ()
+    """Warnings of the report that you have looked into, each given by a part of its text, of 15 characters or more.
+    Any other warning stops a promotion."""
     holdout: Path | None = None
-    """A manifest or table of cases with known outcomes, which trained neither the candidate nor the champion. It is
-    needed to compare two models that were validated on different data or folds."""
+    """A manifest or table of cases with known outcomes, which trained neither the candidate nor the champion. The
+    candidate must meet the conditions on it too. It is needed to compare two models that were validated on different
+    data or folds."""
+    min_holdout_patients: int = Field(30, ge=2)
+    """The fewest patients that `promote.holdout` must have."""
+    min_holdout_events: int = Field(10, ge=1)
+    """The fewest patients that `promote.holdout` must have in each class, or with an event."""
     labels: Path | None = None
     """A second sheet with the outcomes of `promote.holdout`, if that sheet has none."""
 

@@ -1,12 +1,13 @@
 """The report's first sentence, and the warnings that stand before it."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 from radloom.outcomes.base import value_and_interval
 from radloom.report.assessment import Assessment, Result
 from radloom.report.formats import number
 from radloom.report.outcomes.base import OutcomeReport
+from radloom.validation.selection_bias import corrected_best
 
 Basis = Literal["external", "primary", "single", "corrected"]
 
@@ -62,6 +63,31 @@ def headline(found: Assessment, outcome: OutcomeReport) -> Headline:
     )
 
 
+def model_results(found: Assessment, outcome: OutcomeReport, lead: Headline) -> dict[str, dict[str, Any]]:
+    """Each model's result on the headline's cases. The leading model's is the headline.
+
+    Any other model would be chosen after its result was seen. So it is credited with no more than the best of all
+    scores once that is corrected for the choice.
+    """
+    results = {lead.model: {key: getattr(lead, key) for key in (*Result._fields, "basis", "sentence")}}
+    evaluation = found.evaluations[-1]
+    estimates = {name: each.estimate(found.metric) for name, each in evaluation.performances.items()}
+    if len(estimates) == 1:
+        return results
+    most = lead.value if lead.basis == "corrected" else corrected_best(list(estimates.values()))
+    for name, estimate in list(estimates.items())[1:]:
+        value = min(evaluation.metrics[name][found.metric], most)
+        result = Result(value, *estimate.interval(around=value) or (None, None))
+        subject = f"Corrected for the choice among {len(estimates)} models, " if value == most else ""
+        sentence = (
+            f"{subject}{found.name(name)} has {_score(outcome, result)} {evaluation.phrase}, "
+            f"in {lead.patients:,} {found.unit}. {_verdict(found, outcome, result)}"
+        )
+        basis = "external" if evaluation.is_external else "corrected"
+        results[name] = result._asdict() | {"basis": basis, "sentence": sentence}
+    return results
+
+
 def _basis(found: Assessment) -> Basis:
     if found.winner.external:
         return "external"
@@ -70,11 +96,14 @@ def _basis(found: Assessment) -> Basis:
     return "single" if len(found.models) == 1 else "corrected"
 
 
-def _statement(found: Assessment, outcome: OutcomeReport, basis: Basis, result: Result, patients: int) -> str:
+def _score(outcome: OutcomeReport, result: Result) -> str:
     value, low, high = (number(each).replace("\u2212", "-") for each in result)  # a terminal may lack the minus sign
     score = f"{outcome.a_metric} of {value}"
-    if result.low is not None:
-        score += f" (95% confidence interval {low} to {high})"
+    return score if result.low is None else f"{score} (95% confidence interval {low} to {high})"
+
+
+def _statement(found: Assessment, outcome: OutcomeReport, basis: Basis, result: Result, patients: int) -> str:
+    score = _score(outcome, result)
     cohort, best = f"{patients:,} {found.unit}", found.name(found.best)
     model = f"{best}, the model chosen beforehand," if found.has_primary else best
     if basis == "external":

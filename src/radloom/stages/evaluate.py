@@ -16,7 +16,7 @@ from radloom.report.assessment import Assessment
 from radloom.report.content import document, outcome_report
 from radloom.report.document import Section
 from radloom.report.formats import rounded
-from radloom.report.headline import Headline, headline
+from radloom.report.headline import Headline, headline, model_results
 from radloom.report.model_result import ModelResult
 from radloom.report.outcomes.base import OutcomeReport
 from radloom.report.page import render_report
@@ -32,7 +32,8 @@ from radloom.workspace.dataset_files import load_dataset
 from radloom.workspace.layout import Results, read_record
 
 
-def evaluate(names: Collection[str], params: Report, results: Results) -> None:
+def evaluate(names: Collection[str], params: Report, results: Results, left_out: Collection[str] = ()) -> None:
+    """`left_out` are the study's other models, if only some were asked for."""
     dataset = load_dataset(results)
     description = dataset.description
     records = _current_records(names, description.digest, results)
@@ -53,19 +54,21 @@ def evaluate(names: Collection[str], params: Report, results: Results) -> None:
     figures = [figure.name for figure in report.figures]
     for name, table in tables.items():
         write_csv(results.table(name), rounded(table))
+    reported = model_results(found, outcome, lead)
     for name, model in models.items():
         write_csv(results.roc_points(name), outcome.roc_points(model.overall))
         records[name] |= {
             "figures": [figure for figure in figures if figure.partition("_")[2] == name],
             "chosen": {f"{choice.stage} {choice.option}".strip(): choice.commonest for choice in model.choices},
             "tuning_progress": model.tuning_progress,
+            "result": reported[name],
         }
     _write_predictions(models, description.outcome, results)
     write_json(results.metrics, {name: model.metrics for name, model in models.items()})
     write_json(results.headline, asdict(lead))
     write_bytes(results.report, page.encode())
     write_bytes(results.word_report, word_file)
-    written = {"figures": figures, "tables": list(tables)}
+    written = {"figures": figures, "tables": list(tables), "left_out": list(left_out)}
     write_json(results.evaluate_record, {"study": description.digest, "models": records} | written)
     _tell(found, lead, results)
 

@@ -1,102 +1,91 @@
 """promote: moves the alias `champion` through a gate, or back."""
 
-from pathlib import Path
-from tempfile import TemporaryDirectory
-from typing import NamedTuple
-
-from radloom.errors import InputError, listing
-from radloom.outcomes.kinds import METRICS, outcome_of
-from radloom.params.study import Promote, Tracking
-from radloom.prediction.apply import OUTCOME_KEYS, apply_bundle
-from radloom.prediction.model import open_bundle
-from radloom.runtime.progress import say
-from radloom.schema import as_yaml
-from radloom.tracking.registry import CHAMPION, Version, open_registry
+from radloom.errors import InputError
+from radloom.params.study import Params, Tracking
+from radloom.prediction.gate import Gate
+from radloom.runtime.progress import say, warn
+from radloom.tracking.registry import CHALLENGER, CHAMPION, Registry, ReportedResult, Version, open_registry
+from radloom.workspace.evaluated import EvaluatedStudy
+from radloom.workspace.layout import Results, read_record
 
 
-class Verdict(NamedTuple):
-    passed: bool
-    why: str
-
-
-def promote(gate: Promote, tracking: Tracking, which: str, override: str | None, jobs: int) -> None:
-    """`which` is a version's number or alias, and `override` a reason to pass a gate that refuses."""
-    with open_registry(tracking.registered_name) as registry:
-        candidate, champion = registry.version(which), registry.champion()
+def promote(
+    params: Params,
+    results: Results,
+    which: str | None,
+    override: str | None,
+    jobs: int,
+    *,
+    dry_run: bool = False,
+) -> None:
+    """`which` is a version's number, alias or name, and `override` a reason to pass a gate that refuses."""
+    if override is not None and not override.strip():
+        raise InputError("An override needs a reason.")
+    with open_registry(params.tracking.registered_name) as registry:
+        champion = registry.holder(CHAMPION)
+        candidate, result = _candidate(registry, results, which)
         if champion and champion.number == candidate.number:
             say(f"{candidate} is the champion already.")
             return
-        passed, why = _judge(gate, candidate, champion, jobs)
-        if not passed and override is None:
-            raise InputError(f"{candidate} is not promoted: {why}\nTo promote it all the same: --override REASON")
-        registry.set_champion(candidate, why if passed else f"Override: {override} (The gate refused: {why})")
-    say(f"{candidate} is now {CHAMPION}{'' if passed else ', by override'}: {why}")
+        gate = Gate(params.promote, registry, candidate, result, champion, jobs, params.extract.encoder_folder)
+        conditions = gate.conditions()
+        listed = "".join(f"\n  {'passed' if each.is_met else 'FAILED'}  {each.finding}" for each in conditions)
+        failed = [each.finding for each in conditions if not each.is_met]
+        if failed and override is None:
+            raise InputError(f"{candidate} is not promoted:{listed}\nTo promote it all the same: --override REASON")
+        outcome = f"{CHAMPION}{', by override' if failed else ''}:{listed}"
+        if dry_run:
+            say(f"Dry run. {candidate} would become {outcome}")
+            return
+        present = registry.holder(CHAMPION)  # scoring a holdout of scans takes minutes
+        if (present and present.number) != (champion and champion.number):
+            raise InputError(f"The champion changed while {candidate} was judged. Run the command again.")
+        why = " ".join(each.finding for each in conditions)
+        if failed:
+            why = f"Override: {override} (The gate refused: {' '.join(failed)})"
+        registry.promote(candidate, why, overridden=bool(failed))
+    (warn if failed else say)(f"{candidate} is now {outcome}")
 
 
-def roll_back(tracking: Tracking, reason: str) -> None:
+def roll_back(tracking: Tracking, reason: str, *, dry_run: bool = False) -> None:
     with open_registry(tracking.registered_name) as registry:
-        say(f"{registry.roll_back(reason)} is {CHAMPION} again.")
+        version = registry.previous_champion()
+        if dry_run:
+            say(f"Dry run. {version} would be {CHAMPION} again.")
+            return
+        registry.roll_back(version, reason)
+    say(f"{version} is {CHAMPION} again.")
 
 
 def show_history(tracking: Tracking) -> None:
     with open_registry(tracking.registered_name) as registry:
         for move in registry.history():
-            print(f"{move.time}  {move.action}  {move.before or 'none'} -> {move.after}  {move.why}")
+            print(f"{move.time}  {move.action}  {move.before or 'none'} -> {move.after}  by {move.by}  {move.why}")
 
 
-def _judge(gate: Promote, candidate: Version, champion: Version | None, jobs: int) -> Verdict:
-    if candidate.score is None:
-        return Verdict(False, "radloom did not register it, so it has no cross-validated result.")
-    label, (key, least) = METRICS[candidate.metric].label, _floor(gate, candidate)
-    own = f"its cross-validated {label} is {candidate.score:.4f}"
-    if candidate.score < least:
-        return Verdict(False, f"{own}, under {key} ({least}).")
-    if champion is None:
-        return Verdict(True, f"{own}, at least {least}, and there was no champion.")
-    if champion.score is not None and (candidate.folds, candidate.metric) == (champion.folds, champion.metric):
-        why = f"{own}, and on the same folds {champion} has {champion.score:.4f}."
-        return Verdict(candidate.score >= champion.score, why)
-    if gate.holdout is None:
-        return Verdict(
-            False,
-            f"{champion} was validated on other data or folds, so their results do not compare. "
-            "Name a sheet of labelled cases that neither was trained on in promote.holdout.",
+def _candidate(registry: Registry, results: Results, which: str | None) -> tuple[Version, ReportedResult | None]:
+    """By default the leading model of the study in `results`, whatever was registered since from elsewhere."""
+    if which is not None:
+        version = registry.version(which)
+    elif results.headline.is_file():
+        return _leader(registry, EvaluatedStudy(results))
+    elif results.register_record.is_file():  # of release 0.1.0
+        numbers = read_record(results.register_record, "register")["versions"].values()
+        version = max((registry.version(str(number)) for number in numbers), key=lambda each: each.score or 0)
+    else:
+        version = registry.version(CHALLENGER)
+        say(f"There is no study in {results.folder}, so the candidate is the {CHALLENGER}.")
+    return version, version.result
+
+
+def _leader(registry: Registry, study: EvaluatedStudy) -> tuple[Version, ReportedResult | None]:
+    version = study.leader(registry.validated_on(study.description.folds_digest).values())
+    if version is None:
+        raise InputError(
+            f"The study in {study.results.folder} is not registered as {registry.name}. Run `radloom register`, or "
+            f"name another study's model, as in --version {CHALLENGER}."
         )
-    try:
-        return _on_holdout(gate, gate.holdout, candidate, champion, jobs)
-    except InputError as error:
-        return Verdict(False, f"the holdout cannot be scored. {error}"[:2000])
-
-
-def _on_holdout(gate: Promote, holdout: Path, candidate: Version, champion: Version, jobs: int) -> Verdict:
-    new, old = (open_bundle(version.uri) for version in (candidate, champion))
-    outcome, other_outcome = outcome_of(new), outcome_of(old)
-    if outcome.outputs != other_outcome.outputs:  # those who call the served model read its columns by name
-        why = f"it gives {listing(outcome.outputs)}, and {champion} {listing(other_outcome.outputs)}."
-        for key, value in other_outcome.stated.items():
-            if outcome.stated.get(key, value) != value:
-                why += f" The champion has data.{key}: {as_yaml(value)}."
-        return Verdict(False, why)
-    # Both read the outcome from the columns that the candidate was trained with.
-    given = {key: new.sheet[key] for key in OUTCOME_KEYS if key in new.sheet} | {"labels": gate.labels}
-    with TemporaryDirectory() as cache:
-        both = [apply_bundle(bundle, holdout, given, Path(cache), jobs) for bundle in (new, old)]
-    for version, found in zip((candidate, champion), both, strict=True):
-        if found.trained_on is not None and (seen := found.trained_on.sum()):
-            return Verdict(False, f"{holdout.name} is no holdout: {seen} of its cases trained {version}.")
-    if both[0].trained_on is None:  # for the champion, training cases could only raise the bar
-        return Verdict(False, f"{holdout.name} has too few features to tell whether its cases trained it.")
-    rows = both[0].scorable & both[1].scorable
-    own, other = (found.scores(rows).get(outcome.metric.name) for found in both)
-    if own is None or other is None:
-        return Verdict(False, f"{holdout.name} needs labelled cases that differ in their outcome.")
-    label = outcome.metric.label
-    why = f"on {rows.sum()} cases of {holdout.name} its {label} is {own:.4f}, and {champion} has {other:.4f}"
-    key, least = _floor(gate, candidate)
-    return Verdict(own >= max(other, least), why + (f"; {key} is {least}." if own < least else "."))
-
-
-def _floor(gate: Promote, version: Version) -> tuple[str, float]:
-    """The parameter that sets the lowest score for this version's metric, and its value."""
-    key = f"min_{version.metric}"
-    return f"promote.{key}", getattr(gate, key)
+    if version.model is None or version.model not in study.models:
+        say(f"{version.model} leads this study, although the last report leaves it out.")
+        return version, version.result
+    return version, study.result(version.model, version)

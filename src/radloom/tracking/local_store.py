@@ -3,7 +3,7 @@
 import sqlite3
 from contextlib import closing
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from uuid import uuid4
 
 from alembic.script import ScriptDirectory
 from mlflow.store import db_migrations
@@ -11,6 +11,7 @@ from mlflow.store.tracking import DEFAULT_LOCAL_FILE_AND_ARTIFACT_PATH
 from sqlalchemy import make_url
 
 from radloom.errors import InputError
+from radloom.runtime.process import environment
 from radloom.tracking import LOCAL_STORE
 
 _WAIT = 120  # seconds, for another process that is preparing the same store
@@ -43,21 +44,23 @@ def _migrate(database: sqlite3.Connection, path: Path) -> None:
     database.executescript("BEGIN EXCLUSIVE; PRAGMA locking_mode = EXCLUSIVE; COMMIT")  # held until it is closed
     if _revision(database) == latest:  # another process was first
         return
-    with TemporaryDirectory() as scratch, closing(sqlite3.connect(Path(scratch, "mlflow.db"))) as copy:
+    in_memory = f"file:{uuid4().hex}?mode=memory&cache=shared"  # in a file, each step would wait for the disk
+    with closing(sqlite3.connect(in_memory, uri=True)) as copy:
         if _holds_records(database):  # else it is new or half made, and nothing is lost by starting again
             database.backup(copy)
         try:
-            _open_with_mlflow(Path(scratch, "mlflow.db"))
+            _open_with_mlflow(f"sqlite:///{in_memory}&uri=true")
         except Exception as error:  # a migration can fail in any way
             cause = str(error).partition("\n")[0]
             raise InputError(f"MLflow cannot open {path}: {cause}\n{_way_out(path)}") from None
         copy.backup(database)  # one transaction, which SQLite rolls back if the process dies
 
 
-def _open_with_mlflow(path: Path) -> None:
+def _open_with_mlflow(uri: str) -> None:
     from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore
 
-    SqlAlchemyStore(f"sqlite:///{path}", DEFAULT_LOCAL_FILE_AND_ARTIFACT_PATH).engine.dispose()
+    with environment({"MLFLOW_SQLALCHEMYSTORE_POOLCLASS": "QueuePool"}):  # as for a file
+        SqlAlchemyStore(uri, DEFAULT_LOCAL_FILE_AND_ARTIFACT_PATH).engine.dispose()
 
 
 def _way_out(path: Path) -> str:

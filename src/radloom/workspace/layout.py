@@ -16,6 +16,7 @@ class Results:
     def __init__(self, folder: Path):
         self.folder = folder
         self.cache = folder / "cache"  # no stage's output, since DVC deletes those before a rerun
+        self.durations = self.cache / "durations"
 
         self.check_page = folder / "check.html"
         self.check_csv = folder / "check.csv"
