@@ -37,6 +37,7 @@ bench: install-dev
 	$(BIN)/python benchmarks/latent_sweep.py
 	$(BIN)/python benchmarks/siamese.py
 	$(BIN)/python benchmarks/auto.py
+	$(BIN)/python benchmarks/scaling.py
 	$(BIN)/python benchmarks/sources.py
 	$(BIN)/python benchmarks/intervals.py
 	$(BIN)/python benchmarks/messy_studies.py

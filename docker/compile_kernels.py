@@ -10,8 +10,11 @@ from radloom.features.methods import Preset
 from radloom.features.normalise import Normaliser
 from radloom.features.prepare import Preparer
 from radloom.features.sets import feature_sets, measure_sets
+from radloom.models.extra_trees import extra_trees
 from radloom.params.extract import Extract
 from radloom.volume import Volume
+
+extra_trees(np.eye(4), np.eye(4), np.ones(4), count=1, seed=0)
 
 sets = feature_sets(Extract(sets=("pyradiomics", "aerts", "rqa")))
 for shape, dtype in product([(12, 14, 16), (14, 16)], [np.float32, np.float64, np.int16, np.uint16, np.uint8]):

@@ -11,14 +11,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.special import softmax
 from sklearn.datasets import make_classification
-from sklearn.ensemble import ExtraTreesRegressor, RandomForestClassifier
+from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.svm import SVC
 
 from radloom.inference.bundle import Bundle, BundleError
 from radloom.inference.fingerprints import Fingerprints
 from radloom.inference.training_range import TrainingRange
-from radloom.models.forest import ForestClassifier, extra_trees
+from radloom.models.forest import ForestClassifier
 from radloom.models.logistic import LogisticClassifier
 from radloom.models.svm import SVMClassifier
 
@@ -54,9 +54,6 @@ def test_the_trees_equal_the_forests(problem):
     np.testing.assert_allclose(
         ours, RandomForestClassifier(40, random_state=0).fit(X, y, np.ones(len(y))).predict_proba(new), atol=1e-12
     )
-    rows = X, np.c_[y, X[:, 0]], 1.0 + y
-    regression = ExtraTreesRegressor(20, min_samples_leaf=2, max_features="sqrt", random_state=0).fit(*rows)
-    np.testing.assert_allclose(extra_trees(*rows, 20, 0).transform(new), regression.predict(new), atol=1e-12)
 
 
 def known(training, new):

@@ -96,11 +96,12 @@ def test_feature_weights_equal_their_definitions(rng, columns):
     np.testing.assert_allclose(redundancy(X, weights), (np.corrcoef(X.T) ** 2).sum(axis=0), rtol=1e-5)
 
 
-def test_the_members_equal_scikit_learns_ridge(rng):
-    X, targets, weights = rng.normal(size=(30, 50)), rng.normal(size=(30, 3)), rng.uniform(0.2, 1, 30)
+@pytest.mark.parametrize("columns", [8, 50])
+def test_the_members_equal_scikit_learns_ridge(rng, columns):
+    X, targets, weights = rng.normal(size=(30, columns)), rng.normal(size=(30, 3)), rng.uniform(0.2, 1, 30)
     X -= np.average(X, axis=0, weights=weights)
-    cosine = cosine_ridge(X, targets, weights, rng.random(50), 1.0)
-    gaussian = gaussian_ridge(X, targets, weights, rng.random(50), 0.1)
+    cosine = cosine_ridge(X, targets, weights, rng.random(columns), 1.0)
+    gaussian = gaussian_ridge(X, targets, weights, rng.random(columns), 0.1)
     scaled = X * cosine.scale
     directions = scaled / np.sqrt((scaled**2).sum(axis=1, keepdims=True) + 0.1)
     kernel_root = np.linalg.cholesky(rbf_kernel(X * gaussian.scale, gamma=1))

@@ -45,8 +45,11 @@ def directions(rows: np.ndarray) -> np.ndarray:
 
 
 def gaussian(rows: np.ndarray, references: np.ndarray) -> np.ndarray:
-    distances = _squared_lengths(rows)[:, None] + _squared_lengths(references) - 2 * (rows @ references.T)
-    return np.exp(-np.maximum(distances, 0))
+    """exp(-squared distance). In place, since the matrix can be large."""
+    exponents = np.multiply(rows @ references.T, 2, dtype=np.float64)
+    exponents -= _squared_lengths(rows)[:, None]
+    exponents -= _squared_lengths(references)
+    return np.exp(np.minimum(exponents, 0, out=exponents), out=exponents)
 
 
 def _squared_lengths(rows: np.ndarray) -> np.ndarray:

@@ -9,7 +9,6 @@ from radloom.inference.dense import Dense, Layer
 from radloom.inference.steps import Blend, Columns, Sequential, SideBySide, Transform
 from radloom.models.calibrator import Calibrator
 from radloom.models.folds import deal_folds
-from radloom.models.forest import extra_trees
 from radloom.models.kernel_ridge import (
     class_effects,
     cosine_ridge,
@@ -96,6 +95,8 @@ class Ensemble:
 
     def _members(self, inputs: np.ndarray, rows: np.ndarray, linear: bool, trees: int) -> Blend:
         """Fitted on these rows, and not yet calibrated."""
+        from radloom.models.extra_trees import extra_trees  # the other models do without Numba
+
         centre, inputs, responses, weights = self._centred(inputs, rows)
         members: list[Transform]
         if linear:

@@ -1,11 +1,11 @@
-"""A random forest, and the extra trees of `auto`."""
+"""A random forest."""
 
 from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
 from sklearn import config_context
-from sklearn.tree import BaseDecisionTree, DecisionTreeClassifier, ExtraTreeRegressor
+from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils import check_random_state
 
 from radloom.inference.dense import Dense, Layer
@@ -53,10 +53,7 @@ class ForestClassifier(CalibratedClassifier):
         self.random_state = random_state
 
     def _fit_scorer(self, rows: Rows) -> Transform:
-        grower = DecisionTreeClassifier(min_samples_leaf=self.min_leaf, max_features="sqrt")
-        self.votes_ = _grown(
-            grower, rows.inputs, rows.target.y, rows.weights, self.trees, self.random_state, bootstrap=True
-        )
+        self.votes_ = _grow(rows, self.trees, self.min_leaf, self.random_state)
         classes = rows.target.outputs
         return Sequential([self.votes_, Dense([Layer(np.eye(classes), np.full(classes, _EXTRA_VOTES))]), Logarithm()])
 
@@ -67,32 +64,17 @@ class ForestClassifier(CalibratedClassifier):
         return self.votes_
 
 
-def extra_trees(inputs: np.ndarray, targets: np.ndarray, weights: np.ndarray, count: int, seed: int) -> Trees:
-    grower = ExtraTreeRegressor(min_samples_leaf=2, max_features="sqrt")
-    return _grown(grower, inputs, targets, weights, count, seed, bootstrap=False)
-
-
-def _grown(
-    grower: BaseDecisionTree,
-    inputs: np.ndarray,
-    targets: np.ndarray,
-    weights: np.ndarray,
-    count: int,
-    seed: Seed,
-    *,
-    bootstrap: bool,
-) -> Trees:
-    """The trees of scikit-learn's forests, which take longer to clone and check a small tree than to grow it."""
-    inputs, rows, trees = inputs.astype(np.float32), len(inputs), []
-    grower.random_state = state = np.random.RandomState()
+def _grow(rows: Rows, count: int, min_leaf: int, seed: Seed) -> Trees:
+    """The trees of scikit-learn's forest, which takes longer to clone and check a small tree than to grow it."""
+    inputs, size, trees = rows.inputs.astype(np.float32), len(rows.inputs), []
+    state = np.random.RandomState()
+    grower = DecisionTreeClassifier(min_samples_leaf=min_leaf, max_features="sqrt", random_state=state)
     with config_context(skip_parameter_validation=True):
         for own_seed in check_random_state(seed).randint(np.iinfo(np.int32).max, size=count):
-            own_weights = weights
-            if bootstrap:
-                state.seed(own_seed)
-                own_weights = np.bincount(state.choice(rows, rows, p=weights / weights.sum()), minlength=rows)
             state.seed(own_seed)
-            trees.append(grower.fit(inputs, targets, own_weights, check_input=False).tree_)
+            drawn = np.bincount(state.choice(size, size, p=rows.weights / rows.weights.sum()), minlength=size)
+            state.seed(own_seed)
+            trees.append(grower.fit(inputs, rows.target.y, drawn, check_input=False).tree_)
     return _joined(trees)
 
 

@@ -10,6 +10,7 @@ from radloom.inference.dense import Dense, Layer
 from radloom.inference.kernels import Cosine, Gaussian, directions, gaussian
 
 _TINY = 1e-12
+_LEAST_VARIANCE = 0.01  # of a kernel; it has none if all rows are alike
 _LINEAR_PENALTY = 10.0  # a scaled column is expected to move the response by about 0.3 of its spread
 
 
@@ -24,6 +25,8 @@ def cosine_ridge(
 ) -> Cosine:
     scale = _scale(inputs, weights, relevance)
     rows = directions(inputs * scale)
+    if len(rows) > rows.shape[1]:
+        return Cosine(scale, *_solve_by_columns(rows, targets, weights, penalty))
     dual, intercepts = _solve(rows @ rows.T, targets, weights, penalty)
     return Cosine(scale, rows.T @ dual.astype(np.float32), intercepts)
 
@@ -61,12 +64,13 @@ def redundancy(inputs: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """How many copies of each column there are: the sum of its squared correlations with all columns."""
     unit = inputs / np.sqrt(_variance(inputs, weights) + _TINY).astype(np.float32)
     unit *= np.sqrt(weights / weights.sum(), dtype=np.float32)[:, None]
-    projected = (unit @ unit.T) @ unit if len(unit) < unit.shape[1] else unit @ (unit.T @ unit)
-    return np.maximum(np.einsum("ij,ij->j", projected, unit), 1)
+    if len(unit) > unit.shape[1]:
+        return np.maximum(np.square(unit.T @ unit).sum(axis=0), 1)
+    return np.maximum(np.einsum("ij,ij->j", (unit @ unit.T) @ unit, unit), 1)
 
 
 def _variance(inputs: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    return np.einsum("i,ij,ij->j", weights / weights.sum(), inputs, inputs)
+    return ((weights / weights.sum()).astype(inputs.dtype) @ np.square(inputs)).astype(float)
 
 
 def _unexplained(inputs: np.ndarray, weights: np.ndarray, explained: np.ndarray) -> np.ndarray:
@@ -85,10 +89,25 @@ def _solve(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Dual coefficients and free intercepts. The `penalty` is in units of the kernel's variance."""
     kernel, shares = np.asarray(kernel, np.float64), weights / weights.sum()
-    variance = max(shares @ np.diag(kernel) - shares @ kernel @ shares, 0.01)  # no variance: all rows are alike
+    variance = max(shares @ np.diag(kernel) - shares @ kernel @ shares, _LEAST_VARIANCE)
     kernel[np.diag_indices_from(kernel)] += penalty * variance / weights
     factor = cho_factor(kernel.T, lower=True, overwrite_a=True, check_finite=False)
     solved = cho_solve(factor, np.column_stack([targets, np.ones(len(targets))]), check_finite=False)
     dual, of_ones = solved[:, :-1], solved[:, -1:]
     intercepts = dual.sum(axis=0) / of_ones.sum()
     return dual - of_ones * intercepts, intercepts
+
+
+def _solve_by_columns(
+    rows: np.ndarray, targets: np.ndarray, weights: np.ndarray, penalty: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """The regression of `_solve` for a linear kernel, as coefficients of the columns. It is linear in the rows."""
+    roots = np.sqrt(weights, dtype=np.float32)[:, None]
+    mean = (weights / weights.sum()).astype(np.float32) @ rows
+    weighted = rows - mean
+    weighted *= roots
+    scatter = (weighted.T @ weighted).astype(np.float64)
+    scatter[np.diag_indices_from(scatter)] += penalty * max(scatter.trace() / weights.sum(), _LEAST_VARIANCE)
+    factor = cho_factor(scatter.T, lower=True, overwrite_a=True, check_finite=False)
+    coefficients = cho_solve(factor, weighted.T @ (roots * targets).astype(np.float32), check_finite=False)
+    return coefficients.astype(np.float32), np.average(targets, axis=0, weights=weights) - mean @ coefficients

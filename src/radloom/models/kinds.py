@@ -49,7 +49,6 @@ KINDS = {
         "a calibrated ensemble of extra trees and four kernel ridge regressions with soft feature selection, "
         "weighted by their predictions on inner folds",
         AutoRegressor,
-        holds_gil=True,
         most_rows=_MOST_KERNEL_ROWS,
     ),
     "mlp": _MLP,

@@ -20,6 +20,7 @@ from radloom.validation.split_data import SplitData
 from radloom.validation.splits import Split
 
 Panels = dict[tuple[str, str], list[int]]  # (block, sequence) -> columns
+_MOST_TRAINING_ROWS = 300  # of a split, for the curve of the training error
 
 
 @dataclass(frozen=True)
@@ -90,7 +91,8 @@ class LatentSearch:
     def _errors(self, split: Split) -> pd.DataFrame:
         encoding, data = load_encoding(self.encoders(split.name)), SplitData(self.dataset, split)
         preparation = self.dataset.preparations[split.name].of_columns(data.columns)
-        parts = {"training": np.delete(split.train, encoding.held_out), "held_out": split.train[encoding.held_out]}
+        training = np.random.default_rng(split.seed).permutation(np.delete(split.train, encoding.held_out))
+        parts = {"training": np.sort(training[:_MOST_TRAINING_ROWS]), "held_out": split.train[encoding.held_out]}
         errors = []
         for name, rows in parts.items():
             for block, curve in encoding.errors(data.rows(rows), preparation).items() if len(rows) else ():
