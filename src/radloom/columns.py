@@ -18,12 +18,18 @@ _FAMILY = re.compile(
 _FILTER = re.compile(
     r"(original|wavelet|logarithm|square|exponential|gradient|(lbp|mean|log|laws|gabor|simoncelli|riesz)-)[^_]*(?=_)"
 )
+_IBSI = re.compile(r"(?:(.+)_)?ibsi_(morph|loc|stat|ih|ivh|cm|rlm|szm|dzm|ngt|ngl)_\w+")
+_IBSI_FAMILIES = {
+    "morph": "morphology", "loc": "local intensity", "stat": "statistics", "ih": "histogram", "ivh": "ivh",
+    "cm": "glcm", "rlm": "glrlm", "szm": "glszm", "dzm": "gldzm", "ngt": "ngtdm", "ngl": "ngldm",
+}  # fmt: skip
+_MORPHOLOGY_OF_INTENSITIES = ("morph_com", "morph_integ_int", "morph_moran_i", "morph_geary_c")
 
 # These are matched against `words`.
 _UNIT = r"( (ml|m l|cc|mm|cm|mm 3|cm 3|[23] d))?"
 _VOLUME = re.compile(
     r"(.* )?shape (2 d (pixel|mesh) surface|(voxel|mesh) volume)( .*)?|(.* )?morphologic physical size"
-    rf"|(.* )?(shape|morph\w*|sf|sns) (voxel|mesh)? ?vol(ume)?( ibsi .*)?{_UNIT}"
+    rf"|(.* )?(shape|morph\w*|sf|sns) (voxel|mesh)? ?vol(ume)?( approx| ibsi .*)?{_UNIT}"
     rf"|((tumou?r|lesion|roi|gtv|voxel|mesh|total) ?)?vol(ume)?{_UNIT}"
 )
 
@@ -70,6 +76,8 @@ class Column:
         feature = name.rpartition(_SEPARATOR)[2]
         if _DEEP.fullmatch(feature):
             return Column(name, role, region=region, image=image, family="deep")
+        if ibsi := _IBSI.fullmatch(feature):
+            return Column(name, role, region, image, ibsi[1] or "original", _IBSI_FAMILIES[ibsi[2]], is_volume)
         image_filter = _FILTER.match(feature)
         family = _FAMILY.search(feature)
         return Column(
@@ -99,7 +107,17 @@ class Column:
     @property
     def is_voxel_volume(self) -> bool:
         """Whether it is the size of the ROI from a count of its voxels, and not from a mesh."""
-        return self.name.endswith(("VoxelVolume", "PixelSurface"))
+        return self.name.endswith(("VoxelVolume", "PixelSurface", "morph_vol_approx"))
+
+    @property
+    def is_shape(self) -> bool:
+        """Whether it depends on the mask alone."""
+        return self.family in ("shape", "morphology") and not self.name.endswith(_MORPHOLOGY_OF_INTENSITIES)
+
+    @property
+    def is_ibsi(self) -> bool:
+        """Whether it is of radloom's IBSI set."""
+        return self.source == "handcrafted" and bool(_IBSI.fullmatch(self.feature))
 
 
 def group_columns(named: Iterable[tuple[int, str]]) -> dict[str, list[int]]:

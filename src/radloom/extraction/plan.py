@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from itertools import product
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,7 @@ from radloom.errors import InputError, listing, suggestion
 from radloom.extraction.derived import with_derived
 from radloom.features.deep.views import SIZES, WINDOWS, Viewer
 from radloom.features.deep.weights import FILES, Weights, find_weights
+from radloom.features.ibsi.processing import OPTIONS, Processing
 from radloom.features.methods import PYRADIOMICS_DEFAULTS, Method, ParameterFile, Preset
 from radloom.features.parameter_files import computed_sections, idle_keys, read_parameter_file
 from radloom.features.sets import FeatureSet, feature_sets, pyradiomics
@@ -21,6 +23,7 @@ from radloom.params.study import Data
 from radloom.runtime.stamp import digest, import_stamp, release
 
 _LIBRARIES = ("numpy", "numba", "scipy", "simpleitk", "pywavelets", "pydicom", "highdicom", "pillow")
+_PRESET_OPTIONS = ("spacing", "in_plane", "wavelet", "log_sigmas", "bin_width", "bin_count")
 _READING_OPTIONS = ("series", "channel", "voxel_size", "mask_threshold", "largest_piece")
 # What these read reaches a case's key as the plan and the digest of its files, so their code is left out of it.
 _READERS = ("radloom.cohort.sheets", "radloom.params", Sources.__module__)
@@ -106,7 +109,9 @@ def make_plan(sources: Sources, sheet: Sheet, params: Extract) -> tuple[Manifest
     readings: dict[str, Reading] = {}
     mask_channel = setting.get("label_channel") if params.mask_channel is None else params.mask_channel
     for name, image in images.items():
-        methods[image] = method = replace(file or _preset(params, name, list(images)), filters=params.filters)
+        method = file or _preset(params, name, list(images))
+        ibsi = _ibsi_processing(params, method, name, list(images)) if "ibsi" in params.sets else None
+        methods[image] = method = replace(method, filters=params.filters, ibsi=ibsi)
         readings[image] = Reading(
             **_options(params, name, list(images), *_READING_OPTIONS),
             suv=isinstance(method, Preset) and method.modality == "pet",
@@ -151,10 +156,12 @@ def _deep(sources: Sources, params: Extract, images: dict[str, str]) -> Deep:
 
 
 def _preset(params: Extract, image: str, images: list[str]) -> Method:
-    options = _options(params, image, images, "preset", "spacing", "in_plane", "wavelet", "log_sigmas", "bin_width")
+    options = _options(params, image, images, "preset", *_PRESET_OPTIONS)
     modality = options.pop("preset", None)
     if modality is None:
         raise InputError(f"extract.preset has none for {image}. Add  {image}: mri  (or ct, pet, ultrasound, raw).")
+    if options.get("bin_width") and options.get("bin_count"):
+        raise InputError(f"extract.bin_width and extract.bin_count both apply to {image}. Remove one.")
     if modality != "raw":
         return Preset(modality, **options)
     own = [key for key in options if isinstance(getattr(params, key), dict)]
@@ -163,11 +170,19 @@ def _preset(params: Extract, image: str, images: list[str]) -> Method:
     return PYRADIOMICS_DEFAULTS
 
 
+def _ibsi_processing(params: Extract, method: Method, image: str, images: list[str]) -> Processing:
+    options = _options(params, image, images, *(f"ibsi.{key}" for key in OPTIONS))
+    options = {key.removeprefix("ibsi."): value for key, value in options.items()}
+    if isinstance(method, Preset):
+        return Processing.of(options, method.modality, {})
+    return Processing.of(options, "raw", method.sections["setting"])
+
+
 def _options(params: Extract, image: str, images: list[str], *keys: str) -> dict[str, Any]:
     """Those of `keys` that are given for all images, or for this one."""
     options = {}
     for key in keys:
-        given = getattr(params, key)
+        given = attrgetter(key)(params)
         by_image = {name.lower(): value for name, value in given.items()} if isinstance(given, dict) else {image: given}
         for name in by_image.keys() - images:
             raise InputError(f"extract.{key}: the manifest has no image '{name}'. {suggestion(name, images)}")

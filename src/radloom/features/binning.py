@@ -1,7 +1,8 @@
 """Intensities to grey levels, once per derived image."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -17,9 +18,15 @@ _CELLS_AT_ONCE = 4_000_000  # of the transitions
 
 
 class Levels:
-    """The binned region. Matrices are indexed by the rank of a level among those present, so gaps cost nothing."""
+    """The binned region. Matrices are indexed by the rank of a level among those present, so gaps cost nothing.
 
-    def __init__(self, intensities: np.ndarray, lattice: Lattice, settings: Settings):
+    Args:
+        intensities: Within the region's box.
+        lattice: The region's layout.
+        edges_between: From the region's lowest and highest intensity to the lower edges of the bins.
+    """
+
+    def __init__(self, intensities: np.ndarray, lattice: Lattice, edges_between: Callable[[Any, Any], np.ndarray]):
         values = intensities.ravel().take(lattice.in_box)
         if values.dtype != np.float32:  # whole numbers are widened: their edges would overflow
             values = values.astype(np.float64, copy=False)
@@ -27,7 +34,7 @@ class Levels:
         ordered = np.sort(values)
         if not -np.inf < ordered[0] <= ordered[-1] < np.inf:
             raise InputError("the image holds NaN or infinite values that reach the region.", "Replace them.")
-        edges = bin_edges(ordered[0], ordered[-1], settings).astype(np.float64)
+        self.edges = edges = edges_between(ordered[0], ordered[-1]).astype(np.float64, copy=False)
         self.sorted_values = ordered.astype(np.float64, copy=False)
 
         # `grey` is the level number of each rank.
@@ -63,11 +70,15 @@ def check_level_count(levels: int) -> None:
         raise InputError(f"the region has {levels:,} grey levels; the limit is {MAX_LEVELS:,}.", "Use wider bins.")
 
 
+def check_bin_count(bins: float) -> None:
+    if bins > MAX_BINS:
+        raise InputError(f"the region spans {bins:,.0f} bins; the limit is {MAX_BINS:,}.", "Use wider bins.")
+
+
 def bin_edges(lowest: np.floating, highest: np.floating, settings: Settings) -> np.ndarray:
     """Lower edges, in the precision of the image, as PyRadiomics has them. A voxel on an edge goes up."""
     bins = settings.binCount or (float(highest) - float(lowest)) / settings.binWidth
-    if bins > MAX_BINS:
-        raise InputError(f"the region spans {bins:,.0f} bins; the limit is {MAX_BINS:,}.", "Use wider bins.")
+    check_bin_count(bins)
     if settings.binCount is None:
         return np.arange(lowest - lowest % settings.binWidth, highest + 2 * settings.binWidth, settings.binWidth)
     if lowest == highest:

@@ -3,16 +3,34 @@
 Bit 4z + 2y + x of a pattern says whether that corner is inside. The surface cuts each face of the cube so as to
 part its inside corners, and the cuts close into loops. Two things are free, and are fixed as in PyRadiomics,
 because mesh features depend on them: a pattern that holds corner (1, 1, 0) is its complement turned inside out,
-and a loop that is not flat can be cut into triangles in several ways.
+and a loop that is not flat can be cut into triangles in several ways. The IBSI set fixes them by one rule for all
+patterns, so its mesh is closed, and the same in every orientation.
 """
 
 from functools import cache
-from itertools import product
+from itertools import combinations, product
+from math import dist, sqrt
+from typing import NamedTuple
 
 import numpy as np
 
 Point = tuple[float, ...]
 Triangle = tuple[Point, Point, Point]
+
+
+class TriangleTable(NamedTuple):
+    """What the triangles of each pattern add to a mesh of unit cubes. A normal is twice its triangle's area long.
+
+    Attributes:
+        normals: All that occur, without their signs.
+        counts: [pattern, normal]: how many triangles have it.
+        volumes: For each pattern, its triangles' triple products and the three components of their normals, summed.
+    """
+
+    normals: np.ndarray
+    counts: np.ndarray
+    volumes: np.ndarray
+
 
 _COMPLEMENTING_CORNER = 1 << 6
 
@@ -27,12 +45,51 @@ _TRIANGULATION = {
 
 
 @cache
-def triangle_table() -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Of every triangle in a unit cube: its pattern, its normal (twice its area long) and its triple product."""
-    patterns, triangles = zip(*((p, t) for p in range(1, 255) for t in _triangles(p)), strict=True)
-    corners = np.array(triangles)
+def triangle_table() -> TriangleTable:
+    """PyRadiomics' mesh."""
+    return _table([(pattern, triangle, 1.0) for pattern in range(1, 255) for triangle in _triangles(pattern)])
+
+
+@cache
+def closed_triangle_table() -> TriangleTable:
+    """The surface parts the outside corners of each face. Where a loop has several cuts, each gets an equal share."""
+    shares = []
+    for pattern in range(1, 255):
+        for loop in _loops(pattern ^ 255):
+            cuts = _largest_cuts(loop[::-1])
+            shares += [(pattern, triangle, 1 / len(cuts)) for cut in cuts for triangle in cut]
+    return _table(shares)
+
+
+def _table(shares: list[tuple[int, Triangle, float]]) -> TriangleTable:
+    patterns, corners, weights = map(np.array, zip(*shares, strict=True))
     normals = np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])
-    return np.array(patterns), normals, np.linalg.det(corners)
+    distinct, which = np.unique(np.abs(normals), axis=0, return_inverse=True)
+    counts, volumes = np.zeros((256, len(distinct))), np.zeros((256, 4))
+    np.add.at(counts, (patterns, which), weights)
+    np.add.at(volumes, patterns, np.c_[np.linalg.det(corners), normals] * weights[:, None])
+    return TriangleTable(distinct, counts, volumes)
+
+
+def _largest_cuts(loop: list[Point]) -> list[list[Triangle]]:
+    """The triangulations of largest area, as marching cubes usually has them. No cut runs along a face of the cube."""
+    cuts = _triangulations(loop)
+    sides_on_faces = [sum(map(_sides_on_faces, cut)) for cut in cuts]
+    cuts = [cut for cut, sides in zip(cuts, sides_on_faces, strict=True) if sides == len(loop)]
+    areas = [round(sum(map(_area, cut)), 9) for cut in cuts]
+    return [cut for cut, area in zip(cuts, areas, strict=True) if area == max(areas)]
+
+
+@cache
+def _sides_on_faces(triangle: Triangle) -> int:
+    return sum(any(a == b != 0.5 for a, b in zip(*side, strict=True)) for side in combinations(triangle, 2))
+
+
+@cache
+def _area(triangle: Triangle) -> float:
+    """By Heron's formula."""
+    a, b, c = (dist(*side) for side in combinations(triangle, 2))
+    return sqrt((a + b + c) * (b + c - a) * (a + c - b) * (a + b - c)) / 4
 
 
 def _triangles(pattern: int) -> list[Triangle]:

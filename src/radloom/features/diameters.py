@@ -11,13 +11,16 @@ from radloom.runtime.jit import kernel
 _NO_VERTEX = np.iinfo(np.int64).max
 
 
-def diameters(padded: np.ndarray, spacing: np.ndarray) -> list[float]:
-    """Within planes of equal z, y and x, and in 3-D. `padded` has a layer of background all round."""
+def diameters_and_corners(padded: np.ndarray, spacing: np.ndarray) -> tuple[list[float], np.ndarray]:
+    """The diameters within planes of equal z, y and x, and in 3-D. `padded` has a layer of background all round.
+
+    The corners are the vertices that may be corners of the convex hull, in half voxels. The first is the lowest in z.
+    """
     vertices, size, unit = _vertices(padded, 0), 2 * np.array(padded.shape), spacing / 2
     hulls = np.zeros(len(vertices), np.uint8)
     squares = [_in_planes(vertices, axis, size, unit, hulls) for axis in range(3)]
-    squares.append(_farthest(vertices[hulls == 3], unit))
-    return np.sqrt(squares).tolist()
+    corners = vertices[hulls == 3]
+    return np.sqrt([*squares, _farthest(corners, unit)]).tolist(), corners
 
 
 def flat_diameter(padded: np.ndarray, spacing: np.ndarray) -> float:

@@ -9,13 +9,18 @@ from radloom.runtime.jit import kernel
 
 
 def features(levels: Levels, settings: Settings) -> np.ndarray:
+    matrix = dependences(levels, settings)
+    return size_features(matrix, np.arange(1.0, len(matrix) + 1), levels.grey)
+
+
+def dependences(levels: Levels, settings: Settings) -> np.ndarray:
+    """[dependent neighbours, rank]"""
     lattice, grey = levels.lattice, levels.grey
     grid = levels.grey_grid
     tolerance = grid.dtype.type(min(settings.gldm_a, grey[-1]))
-    matrix = _dependence_matrix(
+    return _dependence_matrix(
         grid, lattice.voxels, lattice.spans, lattice.pair_offsets, levels.ranks, len(grey), tolerance
     )
-    return size_features(matrix, np.arange(1.0, len(matrix) + 1), grey)
 
 
 @kernel

@@ -11,26 +11,27 @@ from radloom.runtime.jit import kernel
 def features(levels: Levels, settings: Settings) -> np.ndarray:
     """The mean over directions, or with `weightingNorm` the features of their weighted sum."""
     lattice, norm = levels.lattice, settings.weightingNorm
-    matrices, kept = _matrices(levels), lattice.steps_with_runs
+    matrices, kept = run_matrices(levels), lattice.steps_with_runs
     if norm is not None:
         weights = kept * (1.0 if norm == "no_weighting" else lattice.lengths(lattice.steps, norm))
         matrices, kept = np.tensordot(weights, matrices, 1)[None], np.array([kept.any()])
-    rows = _by_direction(matrices, levels.grey)[kept]
+    rows = run_features(matrices, levels.grey)[kept]
     return rows.sum(axis=0) / (len(rows) or np.nan)
 
 
 def by_direction(levels: Levels) -> np.ndarray:
     """One row of features for each of the lattice's `steps`; NaN where no line holds two voxels of the region."""
-    return np.where(levels.lattice.steps_with_runs[:, None], _by_direction(_matrices(levels), levels.grey), np.nan)
+    return np.where(levels.lattice.steps_with_runs[:, None], run_features(run_matrices(levels), levels.grey), np.nan)
 
 
-def _matrices(levels: Levels) -> np.ndarray:
+def run_matrices(levels: Levels) -> np.ndarray:
+    """[step, length - 1, rank]"""
     parts = [counts[:, :, len(levels.grey) :] for counts in levels.transitions(levels.lattice.step_offsets)]
-    return _run_matrices(np.concatenate(parts), levels.counts)
+    return _runs_by_length(np.concatenate(parts), levels.counts)
 
 
 @kernel
-def _run_matrices(places: np.ndarray, counts: np.ndarray) -> np.ndarray:
+def _runs_by_length(places: np.ndarray, counts: np.ndarray) -> np.ndarray:
     """[step, length - 1, rank], from [step, rank, k]: how many voxels are the k-th of their run, from the second on.
 
     The runs of length k are those that have a k-th voxel, and no next.
@@ -54,7 +55,8 @@ def _run_matrices(places: np.ndarray, counts: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def _by_direction(matrices: np.ndarray, grey: np.ndarray) -> np.ndarray:
+def run_features(matrices: np.ndarray, grey: np.ndarray) -> np.ndarray:
+    """One row for each matrix."""
     lengths = np.arange(1.0, matrices.shape[1] + 1)
     rows = np.empty((len(matrices), 16))
     for step in range(len(matrices)):

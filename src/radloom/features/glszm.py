@@ -11,10 +11,19 @@ from radloom.runtime.jit import kernel
 
 
 def features(levels: Levels, settings: Settings) -> np.ndarray:
+    return zone_features(levels, zones(levels)[1])
+
+
+def zones(levels: Levels) -> tuple[np.ndarray, np.ndarray]:
+    """On the lattice: the first voxel of each voxel's zone, and what `_zone_sizes` gives."""
     lattice = levels.lattice
     links = _links(levels.grid, lattice.spans, lattice.step_offsets)
-    zone_sizes = _zone_sizes(links, lattice.voxels, lattice.step_offsets, _needed_links(lattice.steps.tobytes()))
-    matrix, sizes = _zone_matrix(zone_sizes, lattice.voxels, levels.ranks, len(levels.grey))
+    parents = _parents(links, lattice.voxels, lattice.step_offsets, _needed_links(lattice.steps.tobytes()))
+    return parents, _count_members(parents, lattice.voxels)
+
+
+def zone_features(levels: Levels, zone_sizes: np.ndarray) -> np.ndarray:
+    matrix, sizes = _zone_matrix(zone_sizes, levels.lattice.voxels, levels.ranks, len(levels.grey))
     return size_features(matrix, sizes, levels.grey)
 
 
@@ -72,7 +81,13 @@ def _root(parent: np.ndarray, member: np.uint32) -> np.uint32:
 
 @kernel
 def _zone_sizes(links: np.ndarray, voxels: np.ndarray, offsets: np.ndarray, needed: np.ndarray) -> np.ndarray:
-    """By union-find. On the lattice, each zone's size stands at its first voxel, and 0 at its others."""
+    """On the lattice, each zone's size stands at its first voxel, and 0 at its others."""
+    return _count_members(_parents(links, voxels, offsets, needed), voxels)
+
+
+@kernel
+def _parents(links: np.ndarray, voxels: np.ndarray, offsets: np.ndarray, needed: np.ndarray) -> np.ndarray:
+    """By union-find. On the lattice, an earlier voxel of each voxel's zone; its first voxel is its own parent."""
     back = np.zeros(16, np.uint32)
     for step in range(len(offsets)):
         back[step + 1] = offsets[step]
@@ -89,8 +104,13 @@ def _zone_sizes(links: np.ndarray, voxels: np.ndarray, offsets: np.ndarray, need
             other = _root(parent, np.uint32(voxel - back[chosen & 15]))
             parent[max(root, other)] = root = min(root, other)
             chosen >>= 4
+    return parent
 
-    sizes = np.empty(len(links), np.uint32)
+
+@kernel
+def _count_members(parent: np.ndarray, voxels: np.ndarray) -> np.ndarray:
+    """The zones' sizes. It leaves the first voxel of its zone as each voxel's parent."""
+    sizes = np.empty(len(parent), np.uint32)
     for voxel in voxels:
         parent[voxel] = first = parent[parent[voxel]]  # parents come first, so this is the root
         sizes[voxel] = 0

@@ -17,7 +17,7 @@ ITK_TOLERANCE = 1e-6
 _MAX_TURN = 0.5  # between direction cosines: about 30 degrees, far short of a flipped or swapped axis
 MAX_VOXELS = 500_000_000
 _EDGE = 1e-6  # voxels; a centre that is this near to the edge of the scan counts as outside it
-_SPLINE_REACH = 28  # voxels; a cubic spline forgets by 0.27 a voxel
+SPLINE_REACH = 28  # voxels; a cubic spline forgets by 0.27 a voxel
 
 
 def common_grid(
@@ -43,7 +43,7 @@ def common_grid(
                 "Export the mask on the image's grid, or set correctMask: true to resample it.",
             )
         _box_inside(image, region)
-        region = _nearest_neighbour(region, image.to_itk())
+        region = nearest_neighbour(region, image.to_itk())
     box = region_box(region.array)
     if crops:
         extent = widened(box, settings.padDistance, whole(image.array))
@@ -153,14 +153,14 @@ def _resample(
     high = np.minimum(np.ceil((stop - 0.5) * ratio + settings.padDistance), np.ceil(region.array.shape * ratio) - 1)
     first_voxel = 0.5 * (spacing - region.spacing) / region.spacing + low / ratio
 
-    _check_voxels(high - low + 1)
+    check_voxel_limit(high - low + 1)
     origin = region.to_itk().TransformContinuousIndexToPhysicalPoint(first_voxel[::-1].tolist())[::-1]
     wanted = Volume(np.broadcast_to(0, (high - low + 1).astype(int)), spacing, np.array(origin), region.direction)
     resampled = _interpolated(image, wanted, settings, normaliser)
-    return resampled, _nearest_neighbour(region, resampled.to_itk())
+    return resampled, nearest_neighbour(region, resampled.to_itk())
 
 
-def _check_voxels(shape: np.ndarray) -> None:
+def check_voxel_limit(shape: np.ndarray) -> None:
     if (voxels := shape.prod(dtype=float)) > MAX_VOXELS:
         raise InputError(
             f"resampling would make {voxels:,.0f} voxels; the limit is {MAX_VOXELS:,}.", "Use a wider spacing."
@@ -169,7 +169,7 @@ def _check_voxels(shape: np.ndarray) -> None:
 
 def _interpolated(image: Volume, grid: Volume, settings: Settings, normaliser: Normaliser | None) -> Volume:
     """`image` at the voxels of `grid`, whose array gives only the shape."""
-    _check_voxels(np.array(grid.shape))
+    check_voxel_limit(np.array(grid.shape))
     resampler = sitk.ResampleImageFilter()
     resampler.SetSize(grid.shape[::-1])
     resampler.SetOutputSpacing(grid.spacing[::-1].tolist())
@@ -199,9 +199,9 @@ def _reached(image: Volume, corners: np.ndarray) -> Volume:
     if (np.abs(index + 0.5 - image.array.shape) < 1e-3).any():  # rounding decides whether that voxel is inside
         return image
     box = tuple(map(slice, np.floor(index.min(axis=0)).astype(int), np.ceil(index.max(axis=0)).astype(int) + 1))
-    return image.crop(widened(box, _SPLINE_REACH, whole(image.array)))
+    return image.crop(widened(box, SPLINE_REACH, whole(image.array)))
 
 
-def _nearest_neighbour(region: Volume, grid: sitk.Image) -> Volume:
+def nearest_neighbour(region: Volume, grid: sitk.Image) -> Volume:
     moved = Volume.from_itk(sitk.Resample(region.to_itk(), grid, sitk.Transform(), sitk.sitkNearestNeighbor))
     return moved.holding(moved.array.view(bool))

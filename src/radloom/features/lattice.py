@@ -16,12 +16,29 @@ MAX_DIRECTIONS = 5000  # of pairs; time grows with them, and a voxel's neighbour
 
 
 class Lattice:
-    def __init__(self, inside: np.ndarray, spacing: np.ndarray, distances: tuple[int, ...], flat_axis: int | None):
-        """`inside` is 3-D and cut to its box. No direction runs along `flat_axis`."""
+    """The layout of one region.
+
+    Args:
+        inside: 3-D, and cut to the region's box.
+        spacing: In mm.
+        distances: Of the pairs, in voxels.
+        flat_axis: No direction runs along it.
+        every_direction: Whether to keep those that are longer than the box, as IBSI does. PyRadiomics drops them.
+    """
+
+    def __init__(
+        self,
+        inside: np.ndarray,
+        spacing: np.ndarray,
+        distances: tuple[int, ...],
+        flat_axis: int | None,
+        *,
+        every_direction: bool = False,
+    ):
         self.inside, self.spacing = inside, spacing
-        reach = tuple(0 if axis == flat_axis else min(max(distances), n - 1) for axis, n in enumerate(inside.shape))
-        padded = np.zeros([n + 2 * pad for n, pad in zip(inside.shape, reach, strict=True)], bool)
-        padded[tuple(slice(pad, pad + n) for n, pad in zip(inside.shape, reach, strict=True))] = inside
+        longest = [max(distances) if every_direction else min(max(distances), n - 1) for n in inside.shape]
+        self._reach = reach = tuple(0 if axis == flat_axis else most for axis, most in enumerate(longest))
+        padded = self.laid_out(inside)
         self.size = padded.size
         self.occupied = padded.ravel()
         self.voxels, self.in_box = self.occupied.nonzero()[0].astype(np.uint32), inside.ravel().nonzero()[0]
@@ -37,6 +54,12 @@ class Lattice:
                 "Use fewer or shorter ones.",
             )
         self.step_offsets, self.pair_offsets = self.steps @ padded.strides, self.pairs @ padded.strides
+
+    def laid_out(self, mask: np.ndarray) -> np.ndarray:
+        """A mask of the same box, with the lattice's padding."""
+        padded = np.zeros([n + 2 * pad for n, pad in zip(mask.shape, self._reach, strict=True)], bool)
+        padded[tuple(slice(pad, pad + n) for n, pad in zip(mask.shape, self._reach, strict=True))] = mask
+        return padded
 
     @cached_property
     def neighbour_counts(self) -> np.ndarray:

@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from radloom.features.grid import surroundings
+from radloom.features.grid import nearest_neighbour, region_box, same_grid, surroundings
+from radloom.features.ibsi.processing import Processing
 from radloom.features.names import DEFAULT_CLASSES
 from radloom.features.normalise import Normaliser
 from radloom.features.prepare import PreparedRegion, Preparer
@@ -25,7 +26,7 @@ BINNING: dict[str, dict[str, float]] = {
 
 # Context kept around a region that is smoothed or resampled. It is the same whatever the filters, up to a sigma
 # of 6 mm, because its corner anchors the resampled grid.
-_MARGIN_MM, _MARGIN_VOXELS, _SIGMAS_OF_CONTEXT = 24, 8, 4
+_MARGIN_MM, _MARGIN_VOXELS, SIGMAS_OF_CONTEXT = 24, 8, 4
 _WAVELET_REACH = 3
 
 _ONE_MM = (1.0, 1.0, 1.0)
@@ -40,12 +41,14 @@ class ParameterFile:
         source: What messages call it.
         warnings: About keys that do nothing.
         filters: Those of `extract.filters`, which PyRadiomics does not have.
+        ibsi: The processing of the IBSI set, if that is asked for.
     """
 
     sections: dict[str, Any]
     source: str = field(repr=False)
     warnings: tuple[str, ...] = field(default=(), repr=False)
     filters: tuple[Filter, ...] = ()
+    ibsi: Processing | None = None
 
     @cached_property
     def settings(self) -> Settings:
@@ -79,35 +82,58 @@ class Roi:
     """One region on one image, as a feature set receives it.
 
     Attributes:
-        image: The scan. Under a preset, the standardised part of it around the region.
-        mask: Booleans.
+        scan: The whole image.
+        drawn: The region on it, as booleans.
         parameters: How it is to be measured.
         preparer: That of its case.
-        standard: Under a preset, the whole scan and the mask that `image` and `mask` were cut from, and the margin.
+        standard: Under a preset, the standardised scan, and the margin that is cut out with the region.
     """
 
-    image: Volume
-    mask: Volume
+    scan: Volume
+    drawn: Volume
     parameters: ParameterFile
     preparer: Preparer
-    standard: tuple[StandardImage, Volume, np.ndarray] | None = None
+    standard: tuple[StandardImage, np.ndarray] | None = None
+
+    @cached_property
+    def cut(self) -> tuple[Volume, Volume]:
+        """The image and the mask as PyRadiomics gets them. Under a preset, a standardised part around the region."""
+        if self.standard is None:
+            return self.scan, self.drawn
+        standard, margin = self.standard
+        return standard.cut(self.drawn, margin)
 
     @cached_property
     def prepared(self) -> PreparedRegion:
         """Made once for all feature sets, since resampling is slow."""
-        return self.preparer.prepare(self.image, self.mask, self.parameters.settings)
+        return self.preparer.prepare(*self.cut, self.parameters.settings)
+
+    @property
+    def normaliser(self) -> Normaliser | None:
+        if self.standard:
+            z_score = self.standard[0].z_score
+            return Normaliser(*z_score) if z_score else None
+        return self.preparer.normaliser(self.scan) if self.parameters.settings.normalize else None
+
+    def in_scan(self) -> tuple[Volume, np.ndarray, Box]:
+        """The whole scan, in LPS order under a preset; the region's voxels on it, within their box; and that box."""
+        mask = self.drawn
+        if self.standard and mask.box:
+            return self.standard[0].image, *mask.upright_part
+        if not same_grid(self.scan, mask, self.parameters.settings):
+            mask = nearest_neighbour(mask, self.scan.to_itk())
+        box = mask.box or region_box(mask.array)
+        return self.scan, np.ascontiguousarray(mask.array[box]), box
 
     def surroundings(self, margin: np.ndarray) -> tuple[Volume, Box]:
         """The prepared image with `margin` voxels around the ROI's box, as far as the scan goes, and that box.
 
         It is made apart from `prepared`, whose extent decides the values of PyRadiomics' filters.
         """
-        scan, normaliser = self.image, None
+        scan, normaliser = self.scan, self.normaliser
         if self.standard:
-            standard, mask, cut_margin = self.standard
-            scan, normaliser = standard.in_place_of_cut(mask, cut_margin), Normaliser(*standard.z_score or (0, 1))
-        elif self.parameters.settings.normalize:
-            normaliser = self.preparer.normaliser(scan)
+            standard, cut_margin = self.standard
+            scan, normaliser = standard.in_place_of_cut(self.drawn, cut_margin), normaliser or Normaliser(0, 1)
         return surroundings(scan, self.prepared.image, self.prepared.box, margin, self.parameters.settings, normaliser)
 
 
@@ -121,7 +147,9 @@ class Preset:
     wavelet: bool = False
     log_sigmas: tuple[float, ...] = ()
     bin_width: float | None = None  # in place of the modality's binning
+    bin_count: int | None = None  # likewise
     filters: tuple[Filter, ...] = ()
+    ibsi: Processing | None = None
 
     @property
     def settings(self) -> Settings:
@@ -141,9 +169,9 @@ class Preset:
         parameters = self.parameter_file(tuple(spacing.tolist()))
         margin = np.full(len(spacing), _WAVELET_REACH)  # the Aerts set filters too
         if self.spacing or self.log_sigmas:
-            millimetres = max(_MARGIN_MM, _SIGMAS_OF_CONTEXT * max(self.log_sigmas, default=0))
+            millimetres = max(_MARGIN_MM, SIGMAS_OF_CONTEXT * max(self.log_sigmas, default=0))
             margin = np.maximum(np.ceil(np.round(millimetres / spacing, 3)), _MARGIN_VOXELS).astype(int)
-        return lambda mask: Roi(*standard.cut(mask, margin), parameters, preparer, (standard, mask, margin))
+        return lambda mask: Roi(image, mask, parameters, preparer, (standard, margin))
 
     def _on_single_slice(self, image: Volume, preparer: Preparer) -> Callable[[Volume], Roi]:
         """It is a 2-D image, whatever its file calls it."""
@@ -161,7 +189,8 @@ class Preset:
 
     def sections(self, spacing: np.ndarray) -> dict[str, Any]:
         """The PyRadiomics parameters for a standardised image of this spacing."""
-        setting: dict[str, Any] = {"binWidth": self.bin_width} if self.bin_width else dict(BINNING[self.modality])
+        own_bins = {"binWidth": self.bin_width, "binCount": self.bin_count}
+        setting: dict[str, Any] = {key: size for key, size in own_bins.items() if size} or dict(BINNING[self.modality])
         setting["minimumROISize"] = 2  # two voxels that touch at a corner span two axes, and still have no texture
         across = odd_axis(spacing)
         if self.spacing:
@@ -169,7 +198,7 @@ class Preset:
             if self.in_plane and len(wanted) == len(spacing) == 3:  # the last value is for the slices, however they lie
                 wanted.insert(2 - across, wanted.pop())
             finest = min(size for size in (*wanted, *spacing) if size)
-            context = _SIGMAS_OF_CONTEXT * max(self.log_sigmas, default=0) / finest
+            context = SIGMAS_OF_CONTEXT * max(self.log_sigmas, default=0) / finest
             # PyRadiomics pads from the centre of the region's last voxel, which can be several new voxels thick.
             pad = int(np.ceil(max(context, _WAVELET_REACH) + round(max(spacing) / finest / 2, 3)))
             setting |= {"resampledPixelSpacing": wanted, "padDistance": pad}
@@ -186,7 +215,7 @@ class Preset:
 
 @lru_cache(256)
 def _parameter_file(preset: Preset, spacing: tuple[float, ...]) -> ParameterFile:
-    return ParameterFile(preset.sections(np.array(spacing)), "extract", filters=preset.filters)
+    return ParameterFile(preset.sections(np.array(spacing)), "extract", filters=preset.filters, ibsi=preset.ibsi)
 
 
 Method = ParameterFile | Preset

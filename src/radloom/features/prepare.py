@@ -1,11 +1,12 @@
 """From an image and a mask to the region that all native feature sets measure."""
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from radloom.features import grid, shape
-from radloom.features.binning import Levels
+from radloom.features.binning import Levels, bin_edges
 from radloom.features.lattice import Lattice
 from radloom.features.normalise import Normaliser
 from radloom.features.settings import Settings
@@ -41,7 +42,7 @@ class Geometry:
     def levels(self, intensities: np.ndarray, settings: Settings) -> Levels:
         """The discretised region. `intensities` cover its box."""
         lattice = self.lattice(settings)
-        return Levels(intensities.reshape(lattice.inside.shape), lattice, settings)
+        return Levels(intensities.reshape(lattice.inside.shape), lattice, partial(bin_edges, settings=settings))
 
     def flat_axis(self, settings: Settings) -> int | None:
         return settings.force2Ddimension if settings.force2D and self.inside.ndim == 3 else None

@@ -2,31 +2,20 @@
 
 import numpy as np
 
-from radloom.features.cubes import triangle_table
-from radloom.features.diameters import diameters, flat_diameter
+from radloom.features.cubes import TriangleTable, triangle_table
+from radloom.features.diameters import diameters_and_corners, flat_diameter
 from radloom.runtime.jit import kernel
 
 
 def features_3d(inside: np.ndarray, spacing: np.ndarray) -> np.ndarray:
-    padded = _padded(inside)
-    cubes = _count_patterns(padded)
-    patterns, normals, triple_products = triangle_table()
-    voxel_volume = spacing.prod()
-    area = cubes[patterns, 0] @ np.linalg.norm(normals * (voxel_volume / spacing), axis=1) / 2
-    # Tetrahedra from the padded box's first voxel. That origin matters, since PyRadiomics' mesh can be open.
-    volume = (cubes[patterns, 0] @ triple_products + np.vdot(cubes[patterns, 1:], normals)) * voxel_volume / 6
-    sphericity = np.cbrt(36 * np.pi * volume**2) / area
-    voxels, (least, minor, major) = _principal_axes(padded, spacing)
+    padded = pad(inside)
+    volume, *others = mesh_measures(padded, spacing, triangle_table())
+    voxels, _, (least, minor, major) = principal_axes(padded, spacing)
     return np.array([
         volume,  # MeshVolume
-        voxels * voxel_volume,
-        area,
-        area / volume,
-        sphericity,
-        1 / sphericity,  # SphericalDisproportion
-        volume / np.sqrt(np.pi * area**3),  # Compactness1
-        sphericity**3,  # Compactness2
-        *diameters(padded, spacing),
+        voxels * spacing.prod(),
+        *others,
+        *diameters_and_corners(padded, spacing)[0],
         major,
         minor,
         least,
@@ -35,9 +24,28 @@ def features_3d(inside: np.ndarray, spacing: np.ndarray) -> np.ndarray:
     ])  # fmt: skip
 
 
+def mesh_measures(padded: np.ndarray, spacing: np.ndarray, triangles: TriangleTable) -> list[float]:
+    """The mesh's volume and area, and the five features that follow from the two."""
+    cubes = _count_patterns(padded)
+    voxel_volume = spacing.prod()
+    area = cubes[:, 0] @ triangles.counts @ np.sqrt(triangles.normals**2 @ (voxel_volume / spacing) ** 2) / 2
+    # Tetrahedra from the padded box's first voxel. That origin matters, since PyRadiomics' mesh can be open.
+    volume = np.vdot(cubes, triangles.volumes) * voxel_volume / 6
+    sphericity = np.cbrt(36 * np.pi * volume**2) / area
+    return [
+        volume,
+        area,
+        area / volume,
+        sphericity,
+        1 / sphericity,  # SphericalDisproportion
+        volume / np.sqrt(np.pi * area**3),  # Compactness1
+        sphericity**3,  # Compactness2
+    ]
+
+
 def features_2d(inside: np.ndarray, spacing: np.ndarray) -> np.ndarray:
     """By marching squares, in which pixels that touch at a corner are apart."""
-    padded, spacing_3d = _padded(inside[None]), np.array([1.0, *spacing])
+    padded, spacing_3d = pad(inside[None]), np.array([1.0, *spacing])
     squares = _count_patterns(padded)[:16, 0].tolist()  # cubes whose first layer is the slice; bit 2y + x is a pixel
     one, three, along_x, along_y, diagonal = (
         sum(squares[pattern] for pattern in patterns)
@@ -46,7 +54,7 @@ def features_2d(inside: np.ndarray, spacing: np.ndarray) -> np.ndarray:
     surface = (one / 8 + diagonal / 4 + (along_x + along_y) / 2 + three * 7 / 8 + squares[15]) * spacing.prod()
     perimeter = (one + three + 2 * diagonal) * np.hypot(*spacing) / 2 + along_y * spacing[0] + along_x * spacing[1]
     sphericity = 2 * np.sqrt(np.pi * surface) / perimeter
-    pixels, (_, minor, major) = _principal_axes(padded, spacing_3d)
+    pixels, _, (_, minor, major) = principal_axes(padded, spacing_3d)
     return np.array([
         surface,  # MeshSurface
         pixels * spacing.prod(),
@@ -61,19 +69,20 @@ def features_2d(inside: np.ndarray, spacing: np.ndarray) -> np.ndarray:
     ])  # fmt: skip
 
 
-def _padded(inside: np.ndarray) -> np.ndarray:
+def pad(inside: np.ndarray) -> np.ndarray:
+    """With a layer of background all round."""
     padded = np.zeros([size + 2 for size in inside.shape], np.uint8)
     padded[1:-1, 1:-1, 1:-1] = inside
     return padded
 
 
-def _principal_axes(padded: np.ndarray, spacing: np.ndarray) -> tuple[float, np.ndarray]:
-    """The number of voxels, and the axis lengths of the ellipsoid with their covariance, shortest first."""
+def principal_axes(padded: np.ndarray, spacing: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
+    """The voxels' number and mean index, and the axis lengths of the ellipsoid of their covariance, shortest first."""
     moments = _moments(padded)
     count, mean = moments[3, 3], moments[3, :3] / moments[3, 3]
     covariance = (moments[:3, :3] / count - np.outer(mean, mean)) * np.outer(spacing, spacing)
     variances = np.linalg.eigvalsh(covariance)
-    return count, 4 * np.sqrt(np.where(variances > 1e-12 * variances[-1], variances, 0))
+    return count, mean, 4 * np.sqrt(np.where(variances > 1e-12 * variances[-1], variances, 0))
 
 
 @kernel

@@ -1,5 +1,6 @@
 """What the presets do before measuring, so that neither storage order nor surrounding air moves a value."""
 
+from functools import cached_property
 from itertools import product
 
 import numpy as np
@@ -19,8 +20,11 @@ class StandardImage:
 
     def __init__(self, image: Volume, *, z_score: bool):
         self.image = image.upright()
-        self.content = _content_box(self.image.array)
         self.z_score = _foreground_statistics(self.image.array[self.content]) if z_score else None
+
+    @cached_property
+    def content(self) -> Box:
+        return _content_box(self.image.array)
 
     def cut(self, region: Volume, margin: np.ndarray) -> tuple[Volume, Volume]:
         """The image and the region around the region's box. Past the image's content, its edge is repeated."""

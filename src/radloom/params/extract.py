@@ -3,7 +3,7 @@
 import re
 from itertools import pairwise
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import (
     AfterValidator,
@@ -35,7 +35,7 @@ Label = Annotated[int | str, BeforeValidator(_label)]
 Labels = Annotated[tuple[Label, ...], BeforeValidator(as_list), Field(min_length=1)]
 Spacing = PositiveFloat | Annotated[tuple[NonNegativeFloat, ...], Field(min_length=2, max_length=3)]
 VoxelSize = PositiveFloat | Annotated[tuple[PositiveFloat, ...], Field(min_length=2, max_length=3)]
-HandcraftedSet = Literal["pyradiomics", "aerts", "rqa"]  # the modules of features/sets/, in the order of their columns
+HandcraftedSet = Literal["pyradiomics", "ibsi", "aerts", "rqa"]  # the modules of features/sets/, in column order
 SetName = Literal[HandcraftedSet, "deep"]
 ViewLayout = Literal["auto", "orthogonal", "parallel", "single"]
 DEEP_OPTIONS = ("encoder", "encoder_folder", "encoder_digest", "view_size", "views", "window")
@@ -104,6 +104,40 @@ class Recurrence(Schema):
     """The shortest diagonal line of the recurrence plot that counts in the features DET and L, in points."""
 
 
+IbsiFamily = Literal[
+    "morphology", "autocorrelation", "local_intensity", "statistics", "histogram", "ivh",
+    "glcm", "glrlm", "glszm", "gldzm", "ngtdm", "ngldm",
+]  # fmt: skip
+Aggregation = Literal["2D_avg", "2D_comb", "2_5D_avg", "2_5D_comb", "3D_avg", "3D_comb"]
+Interpolation = Literal["nearest", "linear", "cubic"]
+BinCount = Annotated[int, Field(ge=2, le=4096)]
+
+
+class Ibsi(Schema):
+    families: Annotated[tuple[IbsiFamily, ...], BeforeValidator(as_list), Field(min_length=1)] = get_args(IbsiFamily)
+    """The [families](ibsi.md#features) of the set `ibsi`. `autocorrelation` is Moran's I and Geary's C, which take most
+    of a large ROI's time."""
+    aggregations: Annotated[tuple[Aggregation, ...], BeforeValidator(as_list)] = ()
+    """How texture matrices are [combined over slices and directions](ibsi.md#aggregations). Each one adds its columns.
+    Unset: `3D_comb`, or `2_5D_comb` with `in_plane`, or `2D_comb` for a 2-D image."""
+    interpolation: Interpolation | dict[str, Interpolation] | None = None
+    """How the set `ibsi` interpolates an image to `extract.spacing`. Masks are always interpolated linearly. Unset:
+    `cubic`, a cubic spline."""
+    round: bool | dict[str, bool] | None = None
+    """Rounds the intensities to whole numbers, after any interpolation. Unset: only under the preset `ct`."""
+    range: IntensityRange | dict[str, IntensityRange] | None = None
+    """Re-segments each ROI to the intensities in `[low, high]`, where `null` leaves an end open. Bins of a fixed width
+    start at `low`. Its unit is that of `extract.bin_width`. Unset: all voxels count."""
+    outliers: PositiveFloat | dict[str, PositiveFloat] | None = None
+    """Then removes the voxels that lie more than so many standard deviations from the ROI's mean. IBSI uses 3. Unset:
+    none is removed."""
+    ivh_bin_width: PositiveFloat | dict[str, PositiveFloat] | None = None
+    """The bin width of the intensity-volume histogram. Unset: whole numbers if intensities are rounded, and 0.1 under
+    `pet`."""
+    ivh_bin_count: PositiveInt | dict[str, PositiveInt] | None = None
+    """The number of bins of the intensity-volume histogram, in place of a width. Unset: 1,000, if no width applies."""
+
+
 class Extract(Schema):
     """See [Features](features.md) and [Images and masks](images.md).
 
@@ -120,8 +154,10 @@ class Extract(Schema):
     """A [PyRadiomics parameter file](pyradiomics.md#a-parameter-file), or its sections written here. It replaces the
     preset. Use it to repeat a published protocol."""
     sets: Annotated[tuple[SetName, ...], BeforeValidator(as_list), Field(min_length=1)] = ("pyradiomics",)
-    """The [feature sets](features.md#feature-sets) to compute. `aerts` and `rqa` are those of Mahajan et al. 2020.
-    `deep` is the [embedding by a pretrained encoder](deep.md), and needs an extra."""
+    """The [feature sets](features.md#feature-sets) to compute. `ibsi` is the [IBSI standard](ibsi.md). `aerts` and
+    `rqa` are those of Mahajan et al. 2020. `deep` is the [embedding by a pretrained encoder](deep.md), and needs an
+    extra."""
+    ibsi: Ibsi = Ibsi()
     rqa: Recurrence = Recurrence()
     spacing: Spacing | dict[str, Spacing] | None = None
     """The voxel size to resample to, in mm: one number, or `[x, y, z]`, where 0 leaves an axis as it is. With
@@ -132,6 +168,9 @@ class Extract(Schema):
     bin_width: PositiveFloat | dict[str, PositiveFloat] | None = None
     """Discretises intensities with this fixed bin width, in place of the preset's bins. Its unit is HU under `ct`, SUV
     under `pet`, and standard deviations under `mri`. Lower it if the check finds too few grey levels."""
+    bin_count: BinCount | dict[str, BinCount] | None = None
+    """Discretises each ROI's intensities into this fixed number of bins, in place of the preset's bins. Set it for
+    intensities without a unit, or to repeat a published protocol."""
     wavelet: bool = False
     """Also computes the intensity and texture features on each wavelet band (coif1): eight bands in 3-D, and four in
     2-D."""
@@ -187,11 +226,13 @@ class Extract(Schema):
     @model_validator(mode="after")
     def _options_apply(self) -> Self:
         presets = set(self.preset.values()) if isinstance(self.preset, dict) else {self.preset}
-        for option in ("spacing", "in_plane", "bin_width", "wavelet", "log_sigmas"):
+        for option in ("spacing", "in_plane", "bin_width", "bin_count", "wavelet", "log_sigmas"):
             if getattr(self, option) and (self.settings or presets == {"raw"}):
                 raise ValueError(f"{option} applies only to the presets other than raw. Remove it, or use one.")
         if self.filters and not set(self.sets) - {"rqa", "deep"}:
             raise ValueError("filters apply to neither rqa nor deep. Remove them, or add pyradiomics to extract.sets.")
+        if "ibsi" not in self.sets and self.ibsi != Ibsi():
+            raise ValueError("ibsi applies only to the IBSI set. Remove it, or add ibsi to extract.sets.")
         for option in DEEP_OPTIONS:
             if "deep" not in self.sets and getattr(self, option) != type(self).model_fields[option].default:
                 raise ValueError(f"{option} applies only to deep features. Remove it, or add deep to extract.sets.")

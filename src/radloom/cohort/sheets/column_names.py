@@ -63,7 +63,7 @@ def is_radiomic(name: str) -> bool:
     if _IN_ANY_NAME.search(name):
         return True
     column = Column.parse(name)
-    if column.region or column.is_volume or column.source in ("deep", "joined"):
+    if column.region or column.is_volume or column.is_ibsi or column.source in ("deep", "joined"):
         return True
     spelt = words(name)
     if _ONLY_IN_RADIOMICS.search(spelt):

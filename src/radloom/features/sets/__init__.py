@@ -22,6 +22,7 @@ class FeatureSet(ABC):
     """
 
     is_slow: ClassVar[bool] = False  # whether measuring a case takes much longer than reading it
+    takes_responses: ClassVar[bool] = False  # whether it has a `measure_response`
 
     @abstractmethod
     def measure(self, roi: Roi) -> dict[str, float]:
@@ -57,12 +58,12 @@ def measure_sets(sets: Iterable[FeatureSet], roi: Roi) -> dict[str, float]:
     for feature_set in sets:
         try:
             features |= feature_set.measure(roi)
-            measured.append(feature_set)
+            measured += [feature_set] if feature_set.takes_responses else []
         except UnusableRegionError as error:
             refusals.append(error)
     if refusals and not features:
         raise refusals[0]
-    for response in responses(roi):
+    for response in responses(roi) if measured else ():
         for feature_set in measured:
             features |= feature_set.measure_response(roi, response)
     return features

@@ -52,6 +52,7 @@ class AertsSet(FeatureSet):
     """It has no options."""
 
     is_slow = True  # for its wavelet bands
+    takes_responses = True
 
     def measure(self, roi: Roi) -> dict[str, float]:
         prepared = roi.prepared

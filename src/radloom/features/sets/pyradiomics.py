@@ -29,6 +29,8 @@ def feature_set(params: Extract) -> FeatureSet:
 class NativeSet(FeatureSet):
     """The image types and feature classes that the parameters list, computed by radloom."""
 
+    takes_responses = True
+
     def measure(self, roi: Roi) -> dict[str, float]:
         return native_features(roi.prepared, roi.parameters.recipe)
 
@@ -52,7 +54,7 @@ class ReferenceSet(NativeSet):
     def measure(self, roi: Roi) -> dict[str, float]:
         extractor = _extractor(roi.parameters)
         try:
-            features = extractor.execute(roi.image.to_itk(), roi.mask.to_itk())
+            features = extractor.execute(*(volume.to_itk() for volume in roi.cut))
         except (ValueError, AssertionError) as error:
             unusable = any(words in str(error) for words in _UNUSABLE)
             raise (UnusableRegionError if unusable else InputError)(f"PyRadiomics says: {error}") from None

@@ -1,0 +1,45 @@
+"""Grey level distance zone matrix: the zones of one level, by how near they come to the edge of the ROI."""
+
+import numpy as np
+
+from radloom.features.lattice import Lattice
+from radloom.runtime.jit import kernel
+
+
+def border_distances(outline: np.ndarray, lattice: Lattice) -> np.ndarray:
+    """On `lattice`, the steps along its axes from each voxel of `outline` to the nearest one outside it."""
+    occupied = lattice.occupied if outline is lattice.inside else lattice.laid_out(outline).ravel()
+    voxels = lattice.voxels if outline is lattice.inside else occupied.nonzero()[0].astype(np.uint32)
+    strides = lattice.step_offsets[np.abs(lattice.steps).sum(axis=1) == 1].tolist()
+    return _sweep(voxels, lattice.size, *map(np.uint32, [*strides, strides[0]][:3]))
+
+
+@kernel
+def _sweep(voxels: np.ndarray, size: int, first: np.uint32, second: np.uint32, third: np.uint32) -> np.ndarray:
+    """One pass forwards and one backwards are exact for such a distance. In a slice, two of the strides are one."""
+    distances = np.zeros(size, np.uint16)
+    for voxel in voxels:
+        nearest = min(distances[np.uint32(voxel - second)], distances[np.uint32(voxel - third)])
+        distances[voxel] = min(nearest, distances[np.uint32(voxel - first)]) + 1
+    for v in range(len(voxels) - 1, -1, -1):
+        voxel = voxels[v]
+        nearest = min(distances[np.uint32(voxel + second)], distances[np.uint32(voxel + third)])
+        distances[voxel] = min(distances[voxel], min(nearest, distances[np.uint32(voxel + first)]) + 1)
+    return distances
+
+
+@kernel
+def distance_zone_matrix(
+    first_voxels: np.ndarray, distances: np.ndarray, voxels: np.ndarray, ranks: np.ndarray, level_count: int
+) -> np.ndarray:
+    """[distance - 1, rank]. On the lattice, `first_voxels` gives the first voxel of each voxel's zone."""
+    nearest, deepest = np.empty(len(distances), np.uint16), np.uint16(0)
+    for voxel in voxels:
+        nearest[voxel] = distance = distances[voxel]
+        nearest[first_voxels[voxel]] = min(nearest[first_voxels[voxel]], distance)
+        deepest = max(deepest, distance)
+    matrix = np.zeros((deepest, level_count))
+    for v in range(len(voxels)):
+        voxel = voxels[v]
+        matrix[np.uint32(nearest[voxel] - 1), ranks[v]] += first_voxels[voxel] == voxel
+    return matrix
