@@ -6,7 +6,6 @@ export PATH := $(CURDIR)/$(BIN):$(PATH)
 .PHONY: run mlflow test integration lint bench gpu pipeline docs install install-dev
 
 run: install
-	@test -e .git || $(BIN)/dvc config --local core.no_scm true
 	$(BIN)/dvc repro
 	@echo
 	@echo "Report:  $(CURDIR)/results/report.html"

@@ -43,7 +43,7 @@ stages:
 
   search:
     cmd: radloom search
-    params: [search, device]
+    params: [search, device, models]  # it trains autoencoders only if a model uses them
     deps:
       - results/preprocess
       - ${code}
@@ -77,6 +77,7 @@ stages:
       - ${code}
     outs:
       - results/headline.json
+      - results/metrics.json
       - results/predictions.csv
       - results/report.html
       - results/report.docx
@@ -85,7 +86,7 @@ stages:
       - results/plots
       - results/evaluate.json
     metrics:
-      - results/metrics.json
+      - results/summary.json
 
   register:
     cmd: radloom register
@@ -94,6 +95,7 @@ stages:
       - results/extract.json
       - results/models
       - results/evaluate.json
+      - results/headline.json
       - results/metrics.json
       - results/report.html
       - results/report.docx

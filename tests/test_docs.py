@@ -49,6 +49,7 @@ def _in_a_study(monkeypatch):
 
 
 def test_the_tutorial_and_the_how_tos():
+    """The commands of dvc.md run in stages/test_dvc.py, on a smaller study."""
     for folder, cases in (("data", 24), ("new", 4)):
         sheet = pd.read_csv(write_cohort(folder, cases)["data__manifest"])
         sheet = sheet.rename(columns={"id": "Patient ID", "target": "Diagnosis"})
@@ -66,8 +67,6 @@ def test_the_tutorial_and_the_how_tos():
     assert "Predicting Diagnosis" in Path("results/report.html").read_text("utf-8")
     assert len(pd.read_csv("predictions.csv")) == 4
 
-    run(blocks("docs/dvc.md", "sh"))
-    assert any(Path("../store").rglob("*.dir"))
     assert "rollback" in run(blocks("docs/mlflow.md", "sh"))
 
     answers = run(blocks("docs/prediction.md", "sh").replace("5001", str(free_port())))

@@ -10,7 +10,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from radloom.errors import InputError
-from radloom.runtime.environment import use_one_thread
+from radloom.runtime.environment import under_dvc, use_one_thread
 from radloom.runtime.process import cores
 from radloom.runtime.progress import printing
 from radloom.runtime.shards import Shard
@@ -43,6 +43,8 @@ def _stage(options: argparse.Namespace) -> int:
         return int(not verify(Sources(params.data), params.extract, cores(options.jobs)))
     if options.shard:
         study.run_shard(options.command, options.shard.number, options.shard.shards, *options.model)
+    elif options.command == "search" and under_dvc():
+        study._search_if_used()
     else:
         getattr(study, options.command)(*options.model)
     return 0

@@ -38,6 +38,7 @@ class Call:
     asked: Sequence[str] = ()  # the names of models that the call was given
     in_order: bool = False  # the earlier results have just been made, and need no check
     measured: Mapping[str, str] | None = None  # the digest of each case that shards have measured
+    params_file: Path | None = None
 
     @cached_property
     def sources(self) -> Sources:
@@ -225,6 +226,17 @@ class Study:
         with self._call(models, shared=True) as call:
             work[stage](call, Shard(number, shards))
 
+    def _search_if_used(self) -> None:
+        """For DVC, whose pipeline has this stage whatever the models are."""
+        from radloom.stages.search import skip_search
+
+        with self._call() as call:
+            if needs_search(call.params, call.models):
+                self._search(call)
+            else:
+                with call.freshness.recording(call.freshness.of_search()):
+                    skip_search(self._results)
+
     @contextmanager
     def _call(self, models: Sequence[str] = (), *, shared: bool = False) -> Iterator[Call]:
         if not all(isinstance(name, str) for name in models):
@@ -233,9 +245,9 @@ class Study:
         params = given.params
         params.check_primary(models)
         freshness = Freshness(params, params.chosen_models(models), given.origin, self._results, self._jobs)
-        with command_settings, locked(self._results.cache, shared=shared):
+        with command_settings, locked(self._results.locks, shared=shared):
             given.save_frames()
-            yield Call(params, freshness, models)
+            yield Call(params, freshness, models, params_file=given.file)
 
     @contextmanager
     def _stage(
@@ -328,16 +340,20 @@ class Study:
 
     def _register(self, call: Call) -> dict[str, Any]:
         from radloom.stages.register import register
-        from radloom.workspace.git import commit_tags
+        from radloom.workspace.lineage import at_lasting_store, lineage_of_results
 
         if not call.in_order:
             call.freshness.require_study()
             call.freshness.require_evaluation()
-        return register(call.params.tracking, self._results, commit_tags(Path()))
+        lineage = lineage_of_results(self._results, call.params_file, self._jobs)
+        with at_lasting_store(self._results) as results:
+            return register(call.params.tracking, results, lineage)
 
 
 def needs_search(params: Params, models: Mapping[str, Model]) -> bool:
-    from radloom.validation.builder import uses_search
+    encoding = [model for model in models.values() if model.stages[0].reduce == "autoencoder"]
+    if params.search.scatter or not encoding:
+        return bool(params.search.scatter)
+    from radloom.validation.builder import uses_search  # only now: it imports all the estimators
 
-    is_used = any(uses_search(model, params.search, params.prepare) for model in models.values())
-    return is_used or bool(params.search.scatter)
+    return any(uses_search(model, params.search, params.prepare) for model in encoding)

@@ -6,12 +6,16 @@ import sys
 from pathlib import Path
 
 import pandas as pd
+import pytest
 import SimpleITK as sitk
 import yaml
 from shell import commit, shell
 from synthetic import QUICK, itk, lesion, table, write_cohort
 
+from radloom.tracking.runs import MlflowClient
+
 REPOSITORY = Path(__file__).parents[2]
+pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning:dvc")
 
 
 def stages(output):
@@ -34,18 +38,100 @@ def test_a_study_reruns_only_what_changed_and_can_go_back(radloom):
     assert "up to date" in shell("dvc repro")
 
     edit("width: 150", "width: 20")
-    assert stages(shell("dvc repro")) == ["train@mlp", "evaluate", "register"]
+    assert stages(shell("dvc repro")) == ["search", "train@mlp", "evaluate", "register"]
 
     sitk.WriteImage(itk(lesion(77)[1]), "data/c04/mask.nii.gz")
     assert "Extracting 1 of 12 cases" in shell("dvc repro")
     commit()
     assert all(Path(path).read_bytes() != content for path, content in first.items())
-    assert "mlp.log_loss" in shell("dvc metrics diff HEAD~1")
+    assert "mlp.auc" in shell("dvc metrics diff --all HEAD~1")
     assert "results/plots/mlp.csv" in json.loads(shell("dvc plots show --json"))["data"]
 
     shell("git checkout -q HEAD~1 && dvc checkout")
     assert {path: Path(path).read_bytes() for path in first} == first
     assert "up to date" in shell("dvc status")
+
+
+def small_study(radloom):
+    Path("data").mkdir()
+    table(30, 4).to_csv("data/table.csv", index=False)
+    radloom("init", cv="{folds: 2, repeats: 1}", search="{epochs: 2, max_latent_size: 2}", models="{lda: {}}")
+
+
+def test_the_commands_of_the_manual(radloom, monkeypatch, tmp_path):
+    def store(folder):
+        return MlflowClient(f"sqlite:///{tmp_path / folder}/mlflow.db")
+
+    def versions(folder):
+        found = store(folder).search_model_versions()
+        return [version.tags for version in sorted(found, key=lambda version: int(version.version))]
+
+    def is_at_head(tags):
+        commit = shell("git rev-parse HEAD").strip()
+        return (tags["mlflow.source.git.commit"], tags["radloom.uncommitted_changes"]) == (commit, "false")
+
+    blocks = re.findall(r"```sh\n(.*?)```", (REPOSITORY / "docs/dvc.md").read_text("utf-8"), re.DOTALL)
+    first, compare, experiments, keep, share, colleague = (f"set -e\n{block}" for block in blocks)
+    Path("study").mkdir()
+    monkeypatch.chdir("study")
+    monkeypatch.delenv("MLFLOW_TRACKING_URI")
+    for variable in ("AUTHOR_NAME", "AUTHOR_EMAIL", "COMMITTER_NAME", "COMMITTER_EMAIL"):
+        monkeypatch.setenv(f"GIT_{variable}", "test")
+    small_study(radloom)
+
+    shell(first)
+    assert is_at_head(versions("study")[0])
+    assert not shell("git status --porcelain")
+    assert [file.name for file in Path("results/search").iterdir()] == ["search.json"]
+    shell(compare)
+
+    shown = shell(experiments)
+    assert "lda.auc" in shown
+    assert "log_loss" not in shown
+    base, *tried = versions("study")
+    assert is_at_head(base)
+    assert [tags["radloom.dvc_experiment"] for tags in tried] == ["zscore", "zeros"]
+    assert "other values of prepare.scaling" in tried[0]["radloom.lineage"]
+    assert not any(map(is_at_head, tried))
+    assert int(store("study").get_model_version_by_alias("radloom", "challenger").version) == 1
+    shell("radloom predict models:/radloom/3 data/table.csv --out ../predictions.csv")
+
+    shell(keep)
+    assert [is_at_head(tags) for tags in versions("study")] == [False, True, False]
+    assert versions("study")[0] == base
+    compared = json.loads(shell("dvc metrics diff HEAD~1 --all --json"))
+    assert {file: set(figures) for file, figures in compared.items()} == {
+        "results/summary.json": {"model", "auc", "auc_low", "auc_high", "lda.auc"}
+    }
+
+    shell(share)
+    assert "up to date" in shell(colleague)
+    assert is_at_head(versions("colleague")[0])
+    assert Path("../colleague/results/report.html").read_bytes() == Path("results/report.html").read_bytes()
+
+
+def test_autoencoders_are_trained_while_a_model_uses_them(radloom):
+    small_study(radloom)
+    shell("dvc repro search")
+    edit("lda: {}", "lda: {reduce: autoencoder}")
+    assert stages(shell("dvc repro search")) == ["search"]
+    assert Path("results/search/final.safetensors").is_file()
+    edit("lda: {reduce: autoencoder}", "lda: {reduce: pca}")
+    shell("dvc repro search")
+    assert [file.name for file in Path("results/search").iterdir()] == ["search.json"]
+
+
+def test_init_renews_the_pipeline_of_the_first_release_unless_it_was_edited(radloom):
+    small_study(radloom)
+    present, earlier = Path("dvc.yaml").read_text(), Path(__file__).with_name("pipeline_0.1.0.yaml").read_text()
+    Path("dvc.yaml").write_text(f"# mine\n{earlier}")
+    assert "delete it and run init again" in radloom("init")
+    assert Path("dvc.yaml").read_text().startswith("# mine")
+    assert stages(shell("dvc repro check")) == ["check"]
+    Path("dvc.yaml").write_text(earlier)
+    assert "is renewed" in radloom("init")
+    assert Path("dvc.yaml").read_text() == present
+    assert [stamp.name for stamp in Path(".radloom").iterdir()] == ["code"]
 
 
 def test_other_code_is_refused_until_it_is_adopted(radloom):
@@ -91,13 +177,17 @@ def test_the_demo_leaves_other_files_alone(radloom):
 
 
 def test_make_run():
-    """In a copy of the repository without .git, on this environment, with 3 splits instead of 25."""
-    for name in ("Makefile", "dvc.yaml", "params.yaml", ".dvcignore", ".dvc/config", "data/dvc.yaml"):
+    """In a copy of the repository, on this environment, with 3 splits instead of 25."""
+    of_dvc = ("dvc.yaml", ".dvcignore", ".dvc/config", ".dvc/.gitignore", "data/dvc.yaml")
+    for name in ("Makefile", "params.yaml", ".gitignore", *of_dvc):
         Path(name).parent.mkdir(exist_ok=True)
         Path(name).write_bytes((REPOSITORY / name).read_bytes())
     shell(f"cp -r '{REPOSITORY}/src' . && ln -s '{sys.prefix}' .venv")
     edit("folds: 5\n  repeats: 5", "folds: 3\n  repeats: 1")
+    shell("git init -q")
+    commit()
     said = shell("make --no-print-directory --assume-old=install run")
+    assert not shell("git status --porcelain")
     assert "results/report.html" in said.splitlines()[-2]
     assert pd.read_parquet("results/features.parquet").shape == (253, 1 + 2140)
     assert all(0.75 < model["auc"] < 0.97 for model in json.loads(Path("results/metrics.json").read_text()).values())

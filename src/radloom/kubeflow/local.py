@@ -30,7 +30,7 @@ def run_locally(request: Request, out: Path, jobs: int) -> int:
     environment = os.environ | {"LOKY_MAX_CPU_COUNT": str(jobs), "PYTHONUTF8": "1"}
     error: dict[str, None] = {}  # its lines; several steps may give the same
     with (
-        locked(results.cache),
+        locked(results.locks),
         subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, stderr=subprocess.STDOUT) as runner,
         (root / "log.txt").open("w", encoding="utf-8") as log,
     ):

@@ -10,7 +10,8 @@ from radloom.kubeflow.cohort import MOUNT
 from radloom.kubeflow.job import Job
 from radloom.params.changes import Origin
 from radloom.params.study import PATHS, load_params, parse_assignments, read_values
-from radloom.workspace.git import commit_tags, git
+from radloom.workspace.git import git
+from radloom.workspace.lineage import lineage_of_request
 
 
 class Request:
@@ -18,6 +19,7 @@ class Request:
         self.params, self._values = load_params(file, assignments), read_values(file, parse_assignments(assignments))
         self.origin = Origin.of_command(file, assignments)
         self.params.data.sheet  # noqa: B018  it raises if no data is named
+        self._file = file
         self.folder = (file.parent if file else Path()).absolute()
         self.params.check_primary(models)
         self.models = self.params.chosen_models(models)
@@ -39,9 +41,9 @@ class Request:
                         "Move it there."
                     )
                 values[section] = values[section] | {key: path.as_posix()}
-        return Job(
-            values, self._cohort(out is not None), commit=commit_tags(self.folder), out=str(out) if out else None
-        )
+        cohort, chosen = self._cohort(out is not None), self.params.model_copy(update={"models": self.models})
+        lineage = lineage_of_request(chosen, self._file, local=out is not None)
+        return Job(values, cohort, commit=lineage, out=str(out) if out else None)
 
     def _device(self) -> str:
         """Never `auto`: a pod whose GPU does not work must fail, and not train on its CPUs."""

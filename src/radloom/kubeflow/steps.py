@@ -118,12 +118,13 @@ def evaluate(
 def register(text: str, inputs: Sequence[str]) -> tuple[str, list[str]]:
     """Gives the receipt, and the jobs of the last `stop_on_error`."""
     from radloom.stages.register import register
+    from radloom.workspace.lineage import confirmed
 
     receipt = {}
     with handing_on_errors("register") as ending, working(text, inputs) as (job, study):
         results = study.results
         record_image(results.folder)
-        tags = job.commit | image_tags(results.folder)
+        tags = confirmed(job.commit) | image_tags(results.folder)
         if job.out:  # first, so that a server that is down costs no results
             _copy(results.folder, Path(job.out))
             results = Results(Path(job.out))

@@ -444,12 +444,16 @@ def file_in_use(given: Path | None) -> Path | None:
 def read_values(file: Path | None, overrides: Mapping[str, Any]) -> dict[str, Any]:
     """As written. Paths in the file are relative to it, and paths given with `--set` to the working folder."""
     file = file_in_use(file)
-    values = read_yaml(file) if file else {}
-    for section, key in PATHS:
-        if file and isinstance(values.get(section), dict) and isinstance(written := values[section].get(key), str):
-            values[section][key] = os.path.normpath(file.parent / Path(written.replace("\\", "/")).expanduser())
-    values = with_default_models(values, overrides)
+    values = with_default_models(anchored(read_yaml(file), file.parent) if file else {}, overrides)
     set_values(values, overrides)
+    return values
+
+
+def anchored(values: dict[str, Any], folder: Path) -> dict[str, Any]:
+    """The values of a parameter file in `folder`, with their paths as seen from the working folder."""
+    for section, key in PATHS:
+        if isinstance(values.get(section), dict) and isinstance(written := values[section].get(key), str):
+            values[section][key] = os.path.normpath(folder / Path(written.replace("\\", "/")).expanduser())
     return values
 
 

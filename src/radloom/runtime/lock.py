@@ -11,18 +11,18 @@ from radloom.errors import InputError
 
 
 @contextmanager
-def locked(cache: Path, part: str = "results", *, shared: bool = False) -> Iterator[None]:
-    """Locks the results folder that holds `cache`.
+def locked(folder: Path, part: str = "results", *, shared: bool = False) -> Iterator[None]:
+    """Locks the results folder that holds `folder`, in which the lock lies.
 
     Shards and the training of different models can share a folder, since none writes what another reads.
     """
-    cache.mkdir(parents=True, exist_ok=True)
+    folder.mkdir(parents=True, exist_ok=True)
     with ExitStack() as held:
         try:
-            lock = held.enter_context(closing(ReadWriteLock(cache / f"{part}.lock", 2, is_singleton=False)))
+            lock = held.enter_context(closing(ReadWriteLock(folder / f"{part}.lock", 2, is_singleton=False)))
             held.enter_context(lock.read_lock() if shared else lock.write_lock())
         except Timeout:
-            raise InputError(f"Another radloom is at work in {cache.parent}. Wait, or choose another --out.") from None
+            raise InputError(f"Another radloom is at work in {folder.parent}. Wait, or choose another --out.") from None
         except sqlite3.Error as error:
-            raise InputError(f"{cache} cannot be written ({error}). Check the disk's space.") from None
+            raise InputError(f"{folder} cannot be written ({error}). Check the disk's space.") from None
         yield

@@ -66,11 +66,20 @@ def evaluate(names: Collection[str], params: Report, results: Results, left_out:
     _write_predictions(models, description.outcome, results)
     write_json(results.metrics, {name: model.metrics for name, model in models.items()})
     write_json(results.headline, asdict(lead))
+    write_json(results.summary, _summary(lead, models))
     write_bytes(results.report, page.encode())
     write_bytes(results.word_report, word_file)
     written = {"figures": figures, "tables": list(tables), "left_out": list(left_out)}
     write_json(results.evaluate_record, {"study": description.digest, "models": records} | written)
     _tell(found, lead, results)
+
+
+def _summary(lead: Headline, models: Mapping[str, ModelResult]) -> dict[str, Any]:
+    """The few figures that DVC shows side by side: the headline, and each model's main metric."""
+    metric = lead.metric
+    figures = {metric: lead.value, f"{metric}_low": lead.low, f"{metric}_high": lead.high}
+    figures |= {f"{name}.{metric}": model.metrics[metric] for name, model in models.items()}
+    return {"model": lead.model} | {key: round(value, 4) for key, value in figures.items() if value is not None}
 
 
 def _check_names(found: Assessment) -> None:

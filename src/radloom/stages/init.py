@@ -22,7 +22,7 @@ from radloom.runtime.progress import say
 from radloom.runtime.stamp import shipped
 from radloom.workspace.git import git
 from radloom.workspace.layout import Results
-from radloom.workspace.stamps import STAMPS, write_stamps
+from radloom.workspace.stamps import write_pipeline, write_stamps
 
 _IGNORED = ("/results/", "/mlflow.db", "/mlruns/", "/unmatched.csv")
 _FOR_DVC = "For DVC, move the scans and sheets into data/, set data.root and the paths to match, and run init again."
@@ -58,9 +58,7 @@ def init(folder: Path, assignments: Sequence[str], demo: bool, jobs: int) -> Non
             from radloom.stages.demo import write_demo
 
             write_demo(root, jobs)
-        if not Path("dvc.yaml").exists():
-            pipeline = shipped("dvc.yaml").replace("code: src/radloom", f"code: {STAMPS.as_posix()}")
-            write_bytes(Path("dvc.yaml"), pipeline.encode())
+        write_pipeline()
         write_stamps(Path())
         _ignore_outputs()
         _add_to_dvc(root)

@@ -18,12 +18,13 @@ from radloom.tracking.runs import DATA_TAG, Run, StudyLog, open_experiment
 from radloom.workspace.durations import duration
 from radloom.workspace.evaluated import EvaluatedStudy
 from radloom.workspace.layout import Results
+from radloom.workspace.lineage import EXPERIMENT_TAG
 
 _LONGEST_TAG = 5000
 
 
 def register(params: Tracking, results: Results, commit: Mapping[str, str]) -> dict[str, Any]:
-    """`commit` are the `commit_tags` of the study's folder."""
+    """`commit` are the tags of the study's lineage."""
     study = EvaluatedStudy(results)
     description, parent = study.description, _study_run(study, params.predictions)
     tags = {DATA_TAG: description.data_digest, "radloom.version": release("radloom"), **commit}
@@ -44,7 +45,8 @@ def register(params: Tracking, results: Results, commit: Mapping[str, str]) -> d
             name: _version(registry, study, name, earlier.get(study.key(name)), run_ids[name], tags)
             for name in study.models
         }
-        challenger = _challenger(registry, study, [*earlier.values(), *versions.values()])
+        kept = registry.holder(CHALLENGER) if EXPERIMENT_TAG in commit else None  # an experiment may be abandoned
+        challenger = kept or _challenger(registry, study, [*earlier.values(), *versions.values()])
         registry.set_alias(CHALLENGER, challenger)
 
     numbers = {name: each.number for name, each in versions.items()}

@@ -45,12 +45,12 @@ def train(
             write_json(results.model_record(name), record | {"skipped": True})
             say(f"{name} is skipped: the cohort has no {lacking} columns. Name them in data.{lacking}.")
         return
-    absolute = Results(results.folder.absolute())
+    absolute = results.absolute()
     validator = CrossValidator(builder, dataset, device, absolute.cache, absolute.encoders)
     validator.fit(jobs, shard)
     if shard:
         return
-    with locked(results.cache, f"model-{name}"):
+    with locked(results.locks, f"model-{name}"):
         found = validator.collect()
         results.model_record(name).unlink(missing_ok=True)
         _save(name, found, results)

@@ -1,7 +1,7 @@
 """Keeps a stage from working on results whose data or parameters have changed since.
 
-Each stage's record gets an entry `inputs`: the parameters that it read, the digests of the files among them, and a
-digest of what it took from the stage before. It holds no time and no path but those given, so results can be moved.
+Each stage's record gets an entry `inputs`: the parameters that it read, the digests of the files among them, of its
+code and of what it took from the stage before. It holds no time and no path but those given, so results can be moved.
 """
 
 import json
@@ -18,7 +18,7 @@ from radloom.params.models import Model
 from radloom.params.study import Data, Params
 from radloom.runtime.files import write_json
 from radloom.runtime.progress import say, warn
-from radloom.runtime.stamp import digest, file_digest
+from radloom.runtime.stamp import code_stamp, digest, file_digest
 from radloom.workspace.layout import Results, read_record
 
 Record = dict[str, Any]
@@ -51,6 +51,14 @@ class Reading(NamedTuple):
     record: Path
     values: dict[str, Any]  # of its parameters
     after: str = ""  # the digest of what it takes from the stage before
+
+
+class Inputs(NamedTuple):
+    """All that the stages of a finished study have read. A key comes once for each stage that read it."""
+
+    values: list[tuple[str, Any]]  # of the parameters
+    digests: list[tuple[str, str]]  # of the files that they name
+    code: set[str]  # the stamps of radloom
 
 
 class Freshness:
@@ -97,7 +105,13 @@ class Freshness:
         files = {key: {"path": path.as_posix(), "digest": self._file_digest(path)} for key, path in paths.items()}
         yield
         overrides = self.current.origin.overrides(values)
-        inputs = {"values": values, "overrides": overrides, "files": files, "after": reading.after}
+        inputs = {
+            "values": values,
+            "overrides": overrides,
+            "files": files,
+            "after": reading.after,
+            "code": code_stamp(),
+        }
         is_long = reading.record == self.results.extract_record  # it lists every case, and indenting is slow
         write_json(reading.record, _read(reading.record) | {"inputs": inputs}, indent=None if is_long else 2)
 
@@ -213,13 +227,8 @@ class Freshness:
         return digest(record["digest"], record["extraction"], record.get("inputs", {}).get("values"))
 
     def _file_digest(self, path: Path) -> str:
-        """A missing file has none; the stage that needs it will say so."""
-        if path.is_dir():  # an encoder's
-            return digest(
-                [self._file_digest(file) for file in sorted([*path.glob("*.json"), *path.glob("*.safetensors")])]
-            )
         if path not in self._file_digests:
-            self._file_digests[path] = file_digest(path) if path.is_file() else ""
+            self._file_digests[path] = input_digest(path)
         return self._file_digests[path]
 
     def _refuse(self, changes: list[str], command: str) -> None:
@@ -235,6 +244,34 @@ class Freshness:
         if note not in self._said:
             self._said.add(note)
             say(note)
+
+
+def recorded_inputs(results: Results) -> Inputs:
+    """Of the evaluated models and all that led to them."""
+    extraction, evaluation = _read(results.extract_record), read_record(results.evaluate_record, "evaluate")
+    records = [_read(results.preprocess_record), *(_read(results.model_record(name)) for name in evaluation["models"])]
+    search = _read(results.search_record)
+    if search.get("study") == evaluation["study"]:
+        records.append(search)
+    inputs = Inputs([], [], set())
+    for record in (extraction, *records, evaluation):
+        read = record.get("inputs", {})
+        ignored = _ignored_by_extract(record) if record is extraction else set()
+        inputs.values.extend(item for item in read.get("values", {}).items() if item[0] not in ignored)
+        inputs.digests.extend((key, file["digest"]) for key, file in read.get("files", {}).items())
+        inputs.code.add(read.get("code", "unknown"))
+    return inputs
+
+
+def input_digest(path: Path) -> str:
+    """Of a file or an encoder's folder. A missing file has none; the stage that needs it will say so."""
+    if path.is_dir():
+        return digest([input_digest(file) for file in encoder_files(path)])
+    return file_digest(path) if path.is_file() else ""
+
+
+def encoder_files(folder: Path) -> list[Path]:
+    return sorted([*folder.glob("*.json"), *folder.glob("*.safetensors")])
 
 
 def _ignored_by_extract(record: Record) -> set[str]:

@@ -4,19 +4,16 @@ import shutil
 import subprocess
 from pathlib import Path
 
-from radloom.runtime.stamp import COMMIT_TAG, UNCOMMITTED_TAG
-
 
 def git(folder: Path, *arguments: str) -> str | None:
     """What it prints; None if it fails or is not installed."""
+    printed = git_bytes(folder, *arguments)
+    return None if printed is None else printed.decode(errors="replace").strip()
+
+
+def git_bytes(folder: Path, *arguments: str, given: bytes = b"") -> bytes | None:
+    """As `git`, for content and file names. `given` is its standard input."""
     if not shutil.which("git"):
         return None
-    done = subprocess.run(["git", *arguments], cwd=folder, capture_output=True, check=False)
-    return done.stdout.decode(errors="replace").strip() if done.returncode == 0 else None
-
-
-def commit_tags(folder: Path) -> dict[str, str]:
-    if not (commit := git(folder, "rev-parse", "HEAD")):
-        return {}
-    edited = git(folder, "status", "--porcelain", "--untracked-files=no", "--", ":/", ":!dvc.lock")
-    return {COMMIT_TAG: commit, UNCOMMITTED_TAG: str(bool(edited)).lower()}
+    done = subprocess.run(["git", *arguments], cwd=folder, input=given, capture_output=True, check=False)
+    return done.stdout if done.returncode == 0 else None

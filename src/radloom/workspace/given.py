@@ -23,6 +23,7 @@ class Given(NamedTuple):
     params: Params  # in place of a DataFrame, they name the file that `save_frames` writes
     origin: Origin
     frames: dict[str, "pd.DataFrame"]  # by their key in `data`
+    file: Path | None = None  # that was named for the parameters
 
     def save_frames(self) -> None:
         if not self.frames:
@@ -41,6 +42,7 @@ def read_given(params: ParamsLike, overrides: Mapping[str, Any], results: Result
         if overrides:
             raise InputError("overrides apply to a parameter file or a mapping. Change the Params themselves.")
         return Given(params, Origin.of_values(params.model_dump(mode="json", exclude_unset=True), ()), {})
+    file = None
     if isinstance(params, Mapping):
         source, values = "Parameters", with_default_models(plain(params), overrides)
         set_values(values, plain(overrides))
@@ -55,7 +57,7 @@ def read_given(params: ParamsLike, overrides: Mapping[str, Any], results: Result
             "A DataFrame goes inside: {'data': {'table': frame, 'target': 'COLUMN'}}"
         )
     values, frames = _without_frames(values, results)
-    return Given(Params.parse(values, source), origin, frames)
+    return Given(Params.parse(values, source), origin, frames, file)
 
 
 def _without_frames(values: dict[str, Any], results: Results) -> tuple[dict[str, Any], dict[str, "pd.DataFrame"]]:

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from radloom.errors import InputError
+from radloom.runtime.environment import folder_of_experiment
 
 LAYOUT = 3  # of what the stages hand to each other
 
@@ -13,9 +14,11 @@ LAYOUT = 3  # of what the stages hand to each other
 class Results:
     """Each stage writes its record last, so a record stands for a finished stage."""
 
-    def __init__(self, folder: Path):
+    def __init__(self, folder: Path, cache: Path | None = None):
         self.folder = folder
-        self.cache = folder / "cache"  # no stage's output, since DVC deletes those before a rerun
+        self.locks = folder / "cache"
+        # No stage's output, since DVC deletes those before a rerun. A temporary experiment shares the study's.
+        self.cache = cache or (folder_of_experiment() or Path()) / folder / "cache"
         self.durations = self.cache / "durations"
 
         self.check_page = folder / "check.html"
@@ -43,6 +46,7 @@ class Results:
 
         self.headline = folder / "headline.json"
         self.metrics = folder / "metrics.json"
+        self.summary = folder / "summary.json"
         self.predictions = folder / "predictions.csv"
         self.external_predictions = folder / "tables" / "external_predictions.csv"
         self.report = folder / "report.html"
@@ -61,6 +65,10 @@ class Results:
             self.check_csv,
         ]
         self.tables += [folder / name for name in ("tables", "plots", "preprocess", "search", "models")]
+
+    def absolute(self) -> "Results":
+        """For use from another working folder."""
+        return Results(self.folder.absolute(), self.cache.absolute())
 
     def frame(self, key: str) -> Path:
         """The copy of a sheet that was given as a DataFrame."""

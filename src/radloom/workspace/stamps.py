@@ -4,15 +4,35 @@ In the repository, `dvc.yaml` depends on the source folder. In a study that lies
 `init` writes a stamp of the whole package in its place, and a stage under DVC refuses to run on a stale stamp.
 """
 
+import hashlib
 import re
+import shutil
 from pathlib import Path
 
 from radloom.errors import InputError
 from radloom.runtime.environment import under_dvc
 from radloom.runtime.files import write_bytes
-from radloom.runtime.stamp import code_stamp
+from radloom.runtime.progress import say
+from radloom.runtime.stamp import code_stamp, shipped
 
 STAMPS = Path(".radloom")
+# The SHA-256 of the dvc.yaml that each earlier release wrote.
+_EARLIER_PIPELINES = {"96afe0741aa8ef0e1a5771a32600c1d385fb716047299386e1491beb8a0e3e71"}
+
+
+def write_pipeline() -> None:
+    """Writes `dvc.yaml` into the working folder, or renews that of an earlier release. One that was edited stays."""
+    path = Path("dvc.yaml")
+    pipeline = shipped("dvc.yaml").replace("code: src/radloom", f"code: {STAMPS.as_posix()}").encode()
+    if path.exists():
+        present = path.read_bytes().replace(b"\r\n", b"\n")
+        if hashlib.sha256(present).hexdigest() not in _EARLIER_PIPELINES:
+            if present != pipeline:
+                say("dvc.yaml is not this release's, and stays as it is. To renew it, delete it and run init again.")
+            return
+        say("dvc.yaml was that of an earlier release, and is renewed.")
+    shutil.rmtree(STAMPS, ignore_errors=True)
+    write_bytes(path, pipeline)
 
 
 def write_stamps(study: Path) -> None:
