@@ -13,6 +13,7 @@ stages:
     outs:
       - results/check.csv
       - results/check.html
+      - results/check_pages
 
   extract:
     cmd: radloom extract

@@ -140,6 +140,23 @@ def test_the_page_sums_up_by_site_and_keeps_ids_as_text():
     assert "the slice spacing ranges from 2.5 to 5 mm" in found.of("", "warning")
 
 
+def test_the_overlays_of_a_large_cohort_go_on_in_linked_pages(cohort, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr("radloom.report.check_page._PICTURES_PER_PAGE", 4)
+        checked([Finding("warning", "c05", "", "Look here.")], **cohort)
+    paths = [Path("results/check.html"), *sorted(Path("results/check_pages").iterdir())]
+    pages = [path.read_text("utf-8") for path in paths]
+    shown = [re.findall(r'alt="(c\d+) t1"', page) for page in pages]
+    assert shown[0][0] == "c05"
+    assert max(map(len, shown)) == 2
+    assert sorted(case for cases in shown for case in cases) == pd.read_csv("data/manifest.csv")["id"].tolist()
+    for path, page in zip(paths, pages, strict=True):
+        linked = {(path.parent / link).resolve() for link in re.findall(r'href="(.*?)#overlays"', page)}
+        assert linked == {other.resolve() for other in paths if other != path}
+    checked(**cohort)
+    assert not list(Path("results/check_pages").iterdir())
+
+
 def test_the_overlay_outlines_the_region_on_its_tissue():
     scan, inside = np.zeros((5, 60, 60), np.int16), np.zeros((5, 60, 60), np.uint8)
     scan[3, 10:30, 35:45], inside[3, 10:30, 35:45] = 100, 1

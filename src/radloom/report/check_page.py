@@ -1,4 +1,4 @@
-"""The page of `radloom check`: one self-contained HTML file. Unlike the report, it names and shows the cases."""
+"""The page of `radloom check`: self-contained HTML. Unlike the report, it names and shows the cases."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
@@ -8,6 +8,9 @@ import pandas as pd
 
 from radloom.errors import Finding
 from radloom.report.rendering import render
+
+PAGE, FURTHER_PAGES = "check.html", "check_pages"
+_PICTURES_PER_PAGE = 250  # about 2 MB
 
 # The title of a region's size and the divisor for its unit, by whether scans are flat and whether they state a size.
 _SIZES = {
@@ -25,27 +28,43 @@ class Survey(NamedTuple):
     facts: pd.DataFrame  # case, image, region, site, has_size and the measures
 
 
-def render_check_page(sheet: str, kinds: Sequence[Sequence[Finding]], survey: Survey | None) -> str:
-    """`kinds` are lists of like findings, the gravest first. A table of features has no `survey`."""
+def render_check_pages(
+    sheet: str, kinds: Sequence[Sequence[Finding]], survey: Survey | None, *, in_one_page: bool = False
+) -> dict[str, str]:
+    """The page, and further pages with the overlays of a large cohort, by their paths in the results.
+
+    `kinds` are lists of like findings, the gravest first. A table of features has no `survey`.
+    """
     findings = [finding for kind in kinds for finding in kind]
     of_case: dict[str, list[Finding]] = {}
     for finding in findings:
         of_case.setdefault(finding.case, []).append(finding)
-    cases = survey.cases if survey else {}
-    flagged = {case: found for case, found in of_case.items() if case in cases and found[0].level != "note"}
-    return render(
+    pictures = survey.cases if survey else {}
+    flagged = {case: found for case, found in of_case.items() if case in pictures and found[0].level != "note"}
+    others = sorted((case for case in pictures if case not in flagged), key=lambda case: case not in of_case)
+    cases = [*flagged, *others]
+
+    per_page = len(cases) if in_one_page else _PICTURES_PER_PAGE // max([1, *map(len, pictures.values())])
+    per_page = max(per_page, 1)
+    parts = [cases[start : start + per_page] for start in range(0, len(cases), per_page)] or [[]]
+    paths = [PAGE, *(f"{FURTHER_PAGES}/{number}.html" for number in range(2, len(parts) + 1))]
+    common = {"sheet": sheet, "survey": survey, "of_case": of_case, "flagged": flagged, "paths": paths}
+    first = render(
         "check.html",
         {"rounded": _rounded},
-        sheet=sheet,
         counts={level: sum(finding.level == level for finding in findings) for level in ("error", "warning", "note")},
         of_cohort=of_case.get("", []),
         kinds=[kind for kind in kinds if kind[0].case],
-        survey=survey,
         tables=list(_tables(survey.facts)) if survey else [],
-        flagged=flagged,
-        others=sorted((case for case in cases if case not in flagged), key=lambda case: case not in of_case),
-        of_case=of_case,
+        page=1,
+        shown=parts[0],
+        **common,
     )
+    further = [
+        render("check.html", {"rounded": _rounded}, page=page, shown=part, **common)
+        for page, part in enumerate(parts[1:], 2)
+    ]
+    return dict(zip(paths, [first, *further], strict=True))
 
 
 def _tables(facts: pd.DataFrame) -> Iterator[dict[str, Any]]:

@@ -1,5 +1,6 @@
 """check: finds all errors and warnings in the cohort before the long run, and writes a page that shows them."""
 
+import shutil
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
@@ -9,7 +10,7 @@ from radloom.cohort.cohort import Sources
 from radloom.errors import Finding, InputError
 from radloom.findings import LEVELS, by_kind, describe, describe_errors, errors_among, in_order, to_tell
 from radloom.params.extract import Extract
-from radloom.report.check_page import render_check_page
+from radloom.report.check_page import FURTHER_PAGES, render_check_pages
 from radloom.runtime.files import write_bytes, write_csv
 from radloom.runtime.progress import say, warn
 from radloom.validation.validity import acquisition_findings
@@ -42,7 +43,9 @@ def check(
 
     findings = in_order([*of_labels, *of_scans])
     write_csv(results.check_csv, pd.DataFrame(findings, columns=Finding._fields)[_COLUMNS])
-    write_bytes(results.check_page, render_check_page(data.sheet.name, by_kind(findings), survey).encode())
+    # A pod keeps only one file.
+    pages = render_check_pages(data.sheet.name, by_kind(findings), survey, in_one_page=measured is not None)
+    _write_pages(pages, results)
 
     last_line = f"{_tally(findings)}: {results.check_page}"
     errors = errors_among(findings)
@@ -54,6 +57,14 @@ def check(
         warn(describe(told_now))
     say(last_line)
     return findings
+
+
+def _write_pages(pages: Mapping[str, str], results: Results) -> None:
+    further = results.folder / FURTHER_PAGES
+    shutil.rmtree(further, ignore_errors=True)
+    further.mkdir()  # DVC expects it even if it stays empty
+    for path, page in pages.items():
+        write_bytes(results.folder / path, page.encode())
 
 
 def _tally(findings: Sequence[Finding]) -> str:
