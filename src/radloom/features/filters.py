@@ -11,9 +11,10 @@ import numpy as np
 import SimpleITK as sitk
 
 from radloom.errors import InputError
+from radloom.features.recursive_gaussian import laplacian
 from radloom.features.settings import Settings
 from radloom.features.wavelet import wavelet
-from radloom.volume import Box, Volume, box_size, relative, whole, widened
+from radloom.volume import Box, Volume, relative, whole, widened
 
 Derived = Iterator[tuple[str, np.ndarray | None]]
 Filter = Callable[[Volume, Box, Settings], Derived]
@@ -25,28 +26,13 @@ def original(image: Volume, box: Box, settings: Settings) -> Derived:
 
 def laplacian_of_gaussian(image: Volume, box: Box, settings: Settings) -> Derived:
     """ITK's recursive filter, scale-normalised. None stands for a scale that the image is too small for."""
-    source = image.to_itk()
     for sigma in settings.sigma:
         name = f"log-sigma-{str(sigma).replace('.', '-')}-mm-3D"
         if (image.array.shape < np.maximum(np.ceil(sigma / image.spacing) + 1, 4)).any():
             warnings.warn(f"The image is too small for {name}: its features are NaN.", stacklevel=2)
             yield name, None
         else:
-            yield name, _laplacian(source, box, sigma)
-
-
-def _laplacian(source: sitk.Image, box: Box, sigma: float) -> np.ndarray:
-    """`sitk.LaplacianRecursiveGaussian` to the bit, but each axis is cut to the box as soon as it is filtered."""
-    total, sides = np.zeros(box_size(box), np.float32), box[::-1]
-    for derived, spacing in enumerate(source.GetSpacing()):
-        part = source
-        for axis in (derived, *(other for other in range(len(box)) if other != derived)):
-            part = sitk.RecursiveGaussian(part, sigma, True, 2 if axis == derived else 0, axis)
-            size, start = list(part.GetSize()), [0] * len(box)
-            size[axis], start[axis] = int(sides[axis].stop - sides[axis].start), int(sides[axis].start)
-            part = sitk.RegionOfInterest(part, size, start)
-        total[...] = total + sitk.GetArrayViewFromImage(part).astype(float) * (1 / (spacing * spacing))
-    return total
+            yield name, laplacian(image.array, image.spacing, box, sigma)
 
 
 def gradient(image: Volume, box: Box, settings: Settings) -> Derived:

@@ -10,6 +10,7 @@ import SimpleITK as sitk
 
 from radloom.errors import InputError, UnusableRegionError
 from radloom.features.normalise import Normaliser
+from radloom.features.resampling import cubic_spline, nearest_neighbour, placement
 from radloom.features.settings import Settings
 from radloom.volume import Box, Volume, bounding_box, box_size, relative, whole, widened
 
@@ -17,7 +18,6 @@ ITK_TOLERANCE = 1e-6
 _MAX_TURN = 0.5  # between direction cosines: about 30 degrees, far short of a flipped or swapped axis
 MAX_VOXELS = 500_000_000
 _EDGE = 1e-6  # voxels; a centre that is this near to the edge of the scan counts as outside it
-SPLINE_REACH = 28  # voxels; a cubic spline forgets by 0.27 a voxel
 
 
 def common_grid(
@@ -43,7 +43,7 @@ def common_grid(
                 "Export the mask on the image's grid, or set correctMask: true to resample it.",
             )
         _box_inside(image, region)
-        region = nearest_neighbour(region, image.to_itk())
+        region = nearest_neighbour(region, image)
     box = region_box(region.array)
     if crops:
         extent = widened(box, settings.padDistance, whole(image.array))
@@ -68,8 +68,8 @@ def surroundings(
         part = scan.crop(tuple(map(slice, start, start + box_size(window))))
         part = normaliser.apply(part, settings) if normaliser else part
     else:
-        wanted = Volume(np.broadcast_to(0, box_size(window)), grid.spacing, origin, grid.direction)
-        part = _interpolated(scan, wanted, settings, normaliser)
+        wanted = _new_grid(box_size(window), grid.spacing, origin, grid.direction)
+        part = _interpolated(scan, wanted, settings, normaliser, extrapolate=True)
     return part, relative(box, window)
 
 
@@ -153,11 +153,15 @@ def _resample(
     high = np.minimum(np.ceil((stop - 0.5) * ratio + settings.padDistance), np.ceil(region.array.shape * ratio) - 1)
     first_voxel = 0.5 * (spacing - region.spacing) / region.spacing + low / ratio
 
-    check_voxel_limit(high - low + 1)
-    origin = region.to_itk().TransformContinuousIndexToPhysicalPoint(first_voxel[::-1].tolist())[::-1]
-    wanted = Volume(np.broadcast_to(0, (high - low + 1).astype(int)), spacing, np.array(origin), region.direction)
-    resampled = _interpolated(image, wanted, settings, normaliser)
-    return resampled, nearest_neighbour(region, resampled.to_itk())
+    origin = placement(region).TransformContinuousIndexToPhysicalPoint(first_voxel[::-1].tolist())[::-1]
+    grid = _new_grid(high - low + 1, spacing, np.array(origin), region.direction)
+    return _interpolated(image, grid, settings, normaliser), nearest_neighbour(region, grid)
+
+
+def _new_grid(shape: np.ndarray, spacing: np.ndarray, origin: np.ndarray, direction: np.ndarray) -> Volume:
+    """Its array takes no memory."""
+    check_voxel_limit(shape)
+    return Volume(np.broadcast_to(0, shape.astype(int)), spacing, origin, direction)
 
 
 def check_voxel_limit(shape: np.ndarray) -> None:
@@ -167,41 +171,24 @@ def check_voxel_limit(shape: np.ndarray) -> None:
         )
 
 
-def _interpolated(image: Volume, grid: Volume, settings: Settings, normaliser: Normaliser | None) -> Volume:
-    """`image` at the voxels of `grid`, whose array gives only the shape."""
-    check_voxel_limit(np.array(grid.shape))
+def _interpolated(
+    image: Volume, grid: Volume, settings: Settings, normaliser: Normaliser | None, extrapolate: bool = False
+) -> Volume:
+    """`image` on `grid`. Voxels outside the image are 0, or with `extrapolate` have the value at its edge."""
+
+    def normalised(values: np.ndarray) -> np.ndarray:
+        return normaliser.apply(image.holding(values), settings).array if normaliser else values
+
+    interpolator = settings.interpolator
+    code = getattr(sitk, interpolator) if isinstance(interpolator, str) else interpolator
+    if code == sitk.sitkBSpline:
+        return cubic_spline(image, grid, normalised, extrapolate)
     resampler = sitk.ResampleImageFilter()
+    resampler.SetReferenceImage(placement(grid))
     resampler.SetSize(grid.shape[::-1])
-    resampler.SetOutputSpacing(grid.spacing[::-1].tolist())
-    resampler.SetOutputDirection(grid.direction.ravel()[::-1].tolist())
-    resampler.SetOutputOrigin(grid.origin[::-1].tolist())
-    if normaliser:
-        corners = grid.position(np.array(list(product(*((0, size - 1) for size in grid.shape)))))
-        image = normaliser.apply(
-            _reached(image, corners) if settings.interpolator == "sitkBSpline" else image, settings
-        )
-    named = isinstance(settings.interpolator, str)
-    resampler.SetInterpolator(getattr(sitk, str(settings.interpolator)) if named else settings.interpolator)
+    resampler.SetInterpolator(code)
+    resampler.SetUseNearestNeighborExtrapolator(extrapolate)
     try:
-        return Volume.from_itk(resampler.Execute(image.to_itk()))
+        return Volume.from_itk(resampler.Execute(image.holding(normalised(image.array)).to_itk()))
     except RuntimeError:
-        raise InputError(
-            f"ITK cannot resample with the interpolator {settings.interpolator}.", "Use sitkBSpline."
-        ) from None
-
-
-def _reached(image: Volume, corners: np.ndarray) -> Volume:
-    """The part that a spline within these corners depends on.
-
-    Cutting moves values by rounding, which only z-scores can bear: stored values lie on the edges of bins.
-    """
-    index = image.index(corners)
-    if (np.abs(index + 0.5 - image.array.shape) < 1e-3).any():  # rounding decides whether that voxel is inside
-        return image
-    box = tuple(map(slice, np.floor(index.min(axis=0)).astype(int), np.ceil(index.max(axis=0)).astype(int) + 1))
-    return image.crop(widened(box, SPLINE_REACH, whole(image.array)))
-
-
-def nearest_neighbour(region: Volume, grid: sitk.Image) -> Volume:
-    moved = Volume.from_itk(sitk.Resample(region.to_itk(), grid, sitk.Transform(), sitk.sitkNearestNeighbor))
-    return moved.holding(moved.array.view(bool))
+        raise InputError(f"ITK cannot resample with the interpolator {interpolator}.", "Use sitkBSpline.") from None

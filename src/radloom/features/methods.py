@@ -7,11 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from radloom.features.grid import nearest_neighbour, region_box, same_grid, surroundings
+from radloom.features.grid import region_box, same_grid, surroundings
 from radloom.features.ibsi.processing import Processing
 from radloom.features.names import DEFAULT_CLASSES
 from radloom.features.normalise import Normaliser
 from radloom.features.prepare import PreparedRegion, Preparer
+from radloom.features.resampling import nearest_neighbour
 from radloom.features.settings import Recipe, Settings
 from radloom.features.standardise import StandardImage
 from radloom.params.filters import Filter
@@ -121,7 +122,7 @@ class Roi:
         if self.standard and mask.box:
             return self.standard[0].image, *mask.upright_part
         if not same_grid(self.scan, mask, self.parameters.settings):
-            mask = nearest_neighbour(mask, self.scan.to_itk())
+            mask = nearest_neighbour(mask, self.scan)
         box = mask.box or region_box(mask.array)
         return self.scan, np.ascontiguousarray(mask.array[box]), box
 

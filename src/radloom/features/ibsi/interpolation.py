@@ -6,11 +6,12 @@ from math import ceil, floor, prod
 import numpy as np
 
 from radloom.errors import InputError, UnusableRegionError
-from radloom.features.grid import SPLINE_REACH, check_voxel_limit
+from radloom.features.grid import check_voxel_limit
 from radloom.runtime.jit import kernel
 from radloom.volume import Box, Volume, bounding_box, box_size
 
 _HALF = 0.5 - 1e-6  # a voxel that is half inside belongs to the mask, however its share is rounded
+_SPLINE_REACH = 28  # voxels; a cubic spline forgets by 0.27 a voxel
 
 
 class CentredGrid:
@@ -43,7 +44,7 @@ class CentredGrid:
         if not self._steps:
             return self._array[window].astype(np.float64, order="C")
         check_voxel_limit(box_size(window))
-        reach = SPLINE_REACH if interpolation == "cubic" else 1
+        reach = _SPLINE_REACH if interpolation == "cubic" else 1
         source, positions = list(window), self._positions(window)
         for axis, along in positions.items():
             source[axis] = slice(max(floor(along[0]) - reach, 0), floor(along[-1]) + reach + 1)
@@ -116,12 +117,12 @@ def _cubic(lines: np.ndarray, positions: np.ndarray) -> np.ndarray:
     from scipy.ndimage import spline_filter1d
 
     length = lines.shape[1]
-    padded = np.arange(-SPLINE_REACH, length + SPLINE_REACH)
+    padded = np.arange(-_SPLINE_REACH, length + _SPLINE_REACH)
     beyond = np.maximum(2 - np.abs(positions[:, None] - padded), 0)
     basis = (beyond**3 - 4 * np.maximum(beyond - 1, 0) ** 3) / 6  # the cubic B-spline
     padded_weights = spline_filter1d(basis, 3, axis=1)
-    weights = padded_weights[:, SPLINE_REACH:-SPLINE_REACH].copy()
-    weights[:, -1] += padded_weights[:, -SPLINE_REACH:].sum(axis=1)  # the repeated edge; the other one is 0
+    weights = padded_weights[:, _SPLINE_REACH:-_SPLINE_REACH].copy()
+    weights[:, -1] += padded_weights[:, -_SPLINE_REACH:].sum(axis=1)  # the repeated edge; the other one is 0
     first = lines[:, :1]
     if lines.shape[2] == 1:
         return ((lines - first)[:, :, 0] @ weights.T)[:, :, None] + first
