@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 import pywt
 import SimpleITK as sitk
+from cases import features, write_manifest
 from hypothesis import given
 from hypothesis import strategies as st
 from oracle import differences, pyradiomics
@@ -22,6 +23,7 @@ from radloom.features.responses import reach, response_maps
 from radloom.params.extract import Extract
 from radloom.params.filters import KINDS
 from radloom.report.filter_text import filter_text
+from radloom.schema import as_yaml
 from radloom.volume import Volume, relative, whole, widened
 
 MODES = {"mirror": "reflect", "nearest": "nearest", "periodic": "wrap", "zero": "constant"}
@@ -85,6 +87,28 @@ def test_the_response_maps_of_ibsi(data):
         errors[row.test] = np.abs(response(written, phantom) - expected.array).max() / np.ptp(expected.array)
     assert len(errors) == 33
     assert {test: error for test, error in errors.items() if not error <= 0.01} == {}
+
+
+@pytest.mark.parametrize(
+    ("configuration", "options", "count"), [("A", "in_plane: true", 162), ("B", "spacing: 1", 161)]
+)
+def test_the_feature_values_of_ibsi(data, radloom, configuration, options, count):
+    folder = data / "reference/ibsi"
+    tests = {row.test: written for row, written in ibsi_tests(data, "2") if row.test.endswith(configuration)}
+    del tests[f"1.{configuration}"]  # unfiltered
+    prefixes = {test: f"{filters(written)[0].name}_" for test, written in tests.items()} | {f"1.{configuration}": ""}
+    radloom(
+        "extract",
+        **write_manifest(ct=(folder / "ct/image.nii.gz", folder / "ct/mask.nii.gz")),
+        extract=f"{{sets: ibsi, preset: ct, {options}, ibsi: {{families: [statistics], range: [-1000, 400]}}}}",
+        extract__filters=as_yaml(list(tests.values())),
+    )
+    expected = pd.read_csv(folder / "ibsi2_values.csv").dropna(subset="value").query("test in @prefixes")
+    found = features().loc["ct", expected["test"].map(prefixes) + "ibsi_" + expected["tag"]].to_numpy()
+    rounded = [float(f"{value:.3g}") for value in found]
+    errors = np.minimum(abs(found - expected["value"]), abs(rounded - expected["value"]))
+    assert len(expected) == count
+    assert expected.assign(found=found)[~(errors <= expected["tolerance"])].to_dict("records") == []
 
 
 @given(st.sampled_from(EACH_KIND), st.sampled_from(list(MODES)), st.integers(0, 2), st.integers(0, 999))
@@ -155,8 +179,8 @@ def file(*written, **setting):
     return ParameterFile(read_parameter_file({"setting": setting}), "file", filters=filters(*written))
 
 
-def of_prefix(features, prefix):
-    return {name.replace(prefix, "original"): value for name, value in features.items() if name.startswith(prefix)}
+def of_prefix(found, prefix):
+    return {name.replace(prefix, "original"): value for name, value in found.items() if name.startswith(prefix)}
 
 
 @pytest.mark.parametrize("engine", ["native", "pyradiomics"])
