@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 
 import yaml
+from kfp.dsl.constants import DISABLE_ARTIFACT_PREVIEWS_FLAG
 
 from radloom.params.kubeflow import Gpu, Kubeflow
 from radloom.params.study import Tracking
@@ -13,7 +14,7 @@ ROOT = Path(__file__).parents[1]
 CLUSTER = Kubeflow()
 DOCKERFILE, SECRETS = ((ROOT / name).read_text() for name in ("docker/Dockerfile", "k8s/secrets.sh"))
 MANIFESTS = [each for file in ROOT.glob("k8s/**/*.yaml") for each in yaml.safe_load_all(file.read_text())]
-_, PLATFORM = yaml.safe_load_all(shipped("pipelines/study.yaml"))
+PIPELINE, PLATFORM = yaml.safe_load_all(shipped("pipelines/study.yaml"))
 
 
 def found(key, tree):
@@ -36,7 +37,9 @@ def made_secrets():
 def test_names_are_the_parameters_defaults():
     assert list(of_kind("ServiceAccount")) == [CLUSTER.service_account]
     assert list(of_kind("PersistentVolumeClaim")) == [CLUSTER.volume]
-    assert list(of_kind("ResourceQuota")["radloom-gpus"]["spec"]["hard"]) == [f"requests.{Gpu().accelerator}"]
+    assert of_kind("ResourceQuota")["radloom-gpus"]["spec"]["hard"] == {
+        f"requests.{Gpu().accelerator}": str(Gpu().quota)
+    }
     assert {image for image in found("image", MANIFESTS) if "radloom" in image} == {CLUSTER.image}
     assert re.findall(r" -t (\S+)", DOCKERFILE) == [CLUSTER.image, Gpu().image]
     (serving,) = found("args", of_kind("Deployment")["serving"])
@@ -54,6 +57,10 @@ def test_every_pod_runs_as_the_images_user():
     (ids,) = re.findall(r"^USER (\d+):(\d+)$", DOCKERFILE, re.MULTILINE)
     for tree in (MANIFESTS, PLATFORM):
         assert set(zip(map(str, found("runAsUser", tree)), map(str, found("runAsGroup", tree)), strict=True)) == {ids}
+
+
+def test_no_step_copies_rows_of_patients_into_a_preview():
+    assert {DISABLE_ARTIFACT_PREVIEWS_FLAG in arguments for arguments in found("args", PIPELINE)} == {True}
 
 
 def test_the_pipelines_pods_may_reach_mlflow():

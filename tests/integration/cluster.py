@@ -11,7 +11,8 @@ from servers import free_port
 
 
 class Cluster:
-    def __init__(self, folder):
+    def __init__(self, folder, port):
+        self.port, self.certificate = port, folder / "apiserver.crt"
         self.environment = os.environ | {"KUBECONFIG": f"{folder}/kubeconfig", "KUBECACHEDIR": f"{folder}/cache"}
 
     def kubectl(self, *arguments, **options):
@@ -33,11 +34,12 @@ class Cluster:
 
 @contextmanager
 def control_plane(folder):
-    cluster, token, port = Cluster(folder), secrets.token_hex(), free_port()
+    token, port = secrets.token_hex(), free_port()
+    cluster = Cluster(folder, port)
     clients, peers = (f"http://127.0.0.1:{free_port()}" for _ in range(2))
     (folder / "tokens.csv").write_text(f"{token},admin,admin,system:masters\n")
     output("openssl", "genrsa", "-out", key := folder / "accounts.key", 2048)
-    server = {"server": f"https://127.0.0.1:{port}", "certificate-authority": f"{folder}/apiserver.crt"}
+    server = {"server": f"https://127.0.0.1:{port}", "certificate-authority": str(cluster.certificate)}
     kubeconfig = {
         "clusters": [{"name": "test", "cluster": server}],
         "users": [{"name": "test", "user": {"token": token}}],

@@ -1,6 +1,8 @@
 """k8s/ and the compiled pipeline, before Kubernetes' own API server and scheduler."""
 
 import json
+import shutil
+from pathlib import Path
 
 import pytest
 import yaml
@@ -16,6 +18,34 @@ STRICT = ["--dry-run=server", "--validate=strict", "--warnings-as-errors"]
 @pytest.mark.parametrize("overlay", sorted(ROOT.glob("k8s/overlays/*")), ids=lambda overlay: overlay.name)
 def test_an_overlay_is_accepted(cluster, overlay):
     assert "deployment.apps/serving" in cluster.kubectl("apply", *STRICT, "--kustomize", overlay)
+
+
+@pytest.mark.parametrize("share", [False, True])
+def test_the_options_reach_every_pod_and_claim(cluster, share):
+    shutil.copytree(ROOT / "k8s", "k8s")
+    overlay = Path("k8s/overlays/gpu/kustomization.yaml")
+    options = [
+        f"../../options/{name}" for name in ["private-registry", "storage-classes", *["read-only-share"] * share]
+    ]
+    overlay.write_text(overlay.read_text().replace("components: []", f"components: {options}"))
+    built = output("kubectl", "kustomize", overlay.parent, env=cluster.environment)
+    made = {}
+    for each in yaml.safe_load_all(built):
+        if each["kind"] != "Namespace":
+            each["metadata"]["name"] += "-new"  # the class of a claim that exists cannot change
+            answer = cluster.kubectl("create", *STRICT, "--filename=-", "--output=json", input=json.dumps(each))
+            made.setdefault(each["kind"], []).append(json.loads(answer))
+
+    pods = [each["spec"]["template"]["spec"] for kind in ("Deployment", "StatefulSet", "Job") for each in made[kind]]
+    assert [each["imagePullSecrets"] for each in pods + made["ServiceAccount"]] == [[{"name": "radloom-registry"}]] * 6
+    claims = [each["spec"]["volumeClaimTemplates"][0] for each in made["StatefulSet"]] + made["PersistentVolumeClaim"]
+    classes = [claim["spec"]["storageClassName"] for claim in claims]
+    assert classes == ["encrypted-disk", "encrypted-disk", "" if share else "encrypted-share"]
+    if share:
+        (volume,) = made["PersistentVolume"]
+        assert volume["spec"]["nfs"]["readOnly"]
+        assert volume["metadata"]["name"] == claims[-1]["spec"]["volumeName"] + "-new"
+        assert volume["spec"]["accessModes"] == claims[-1]["spec"]["accessModes"] == ["ReadOnlyMany"]
 
 
 @pytest.mark.parametrize(
@@ -96,7 +126,7 @@ def test_training_goes_to_the_gpu_pool_and_nothing_else_does(cluster):
 
 
 def pod_of(step):
-    """What Kubeflow's driver makes of a step's compiled settings, as far as the scheduler reads it."""
+    """What Kubeflow's driver makes of a step's compiled settings, without its volumes and secrets."""
     pipeline, platform = yaml.safe_load_all(shipped("pipelines/study.yaml"))
     container = pipeline["deploymentSpec"]["executors"][f"exec-{step}"]["container"]
     settings = platform["platforms"]["kubernetes"]["deploymentSpec"]["executors"][f"exec-{step}"]
@@ -104,8 +134,15 @@ def pod_of(step):
     limits = {"cpu": asked["resourceCpuLimit"], "memory": asked["resourceMemoryLimit"]}
     if accelerator := asked.get("accelerator"):
         limits[accelerator["resourceType"]] = accelerator["resourceCount"]
+    variables = [
+        {"name": each["name"], "valueFrom": {"fieldRef": {"fieldPath": each["fieldPath"]}}}
+        for each in settings["fieldPathAsEnv"]
+    ]
     return {
-        "containers": [{"name": "main", "image": container["image"], "resources": {"limits": limits}}],
+        "containers": [
+            {"name": "main", "image": container["image"], "env": variables, "resources": {"limits": limits}}
+        ],
+        "activeDeadlineSeconds": int(settings["activeDeadlineSeconds"]),
         "nodeSelector": settings.get("nodeSelector", {}).get("labels"),
         "tolerations": settings.get("tolerations"),
     }

@@ -6,11 +6,14 @@ from pathlib import Path
 import image
 import pytest
 import yaml
-from processes import output
+from processes import output, run
 from synthetic import write_cohort
 
 from radloom.kubeflow.cohort import MOUNT
+from radloom.kubeflow.job import Job
+from radloom.kubeflow.pod import NAME_VARIABLE, NAMESPACE_VARIABLE, image_tags
 from radloom.kubeflow.request import Request
+from radloom.params.kubeflow import Kubeflow
 from radloom.runtime.stamp import shipped
 
 
@@ -19,7 +22,7 @@ def inside(built, tmp_path):
     """Runs a command in the image, with cohort/ where the claim is mounted."""
     volumes = {"/tmp": image.writable(tmp_path / "tmp"), f"{MOUNT}:ro": image.writable(tmp_path / "cohort")}
     with image.container(volumes, {"NUMBA_DEBUG_CACHE": "1"}) as prefix:
-        yield lambda *command: output(*prefix, *command)
+        yield lambda *command: output(*prefix, "sh", "-c", '"$@" 2>&1', "sh", *command)
 
 
 def compiled(component, parameters, **outputs):
@@ -28,6 +31,37 @@ def compiled(component, parameters, **outputs):
     container = pipeline["deploymentSpec"]["executors"][f"exec-{component}"]["container"]
     given = {"inputs": {"parameterValues": parameters}, "outputs": outputs | {"outputFile": "/tmp/output.json"}}
     return [json.dumps(given) if word == "{{$}}" else word for word in container["command"] + container["args"]]
+
+
+def artifact(name, kind):
+    return {name: {"artifacts": [{"name": name, "uri": f"/tmp/{name}", "type": {"schemaTitle": f"system.{kind}"}}]}}
+
+
+def test_a_step_reads_its_images_digest_from_kubernetes_and_leaves_its_message(built, cluster, tmp_path):
+    digest, account = "hub/radloom@sha256:" + "1" * 64, Kubeflow().service_account
+    container = {"name": "main", "image": "hub/radloom:1"}
+    pod = {"metadata": {"name": "step", "namespace": "kubeflow"}, "spec": {"containers": [container], "nodeName": "n"}}
+    cluster.create({"apiVersion": "v1", "kind": "Pod"} | pod)
+    status = {"status": {"containerStatuses": [container | {"imageID": digest, "ready": True, "restartCount": 0}]}}
+    cluster.kubectl("patch", "pod/step", "--namespace=kubeflow", "--subresource=status", "-p", json.dumps(status))
+
+    login = image.writable(tmp_path / "login")
+    (login / "token").write_text(cluster.kubectl("create", "token", account, "--namespace=kubeflow"))
+    (login / "ca.crt").write_bytes(cluster.certificate.read_bytes())
+    message = tmp_path / "termination-log"
+    message.touch()
+    message.chmod(0o666)
+    volumes = {
+        "/tmp": image.writable(tmp_path / "tmp"),
+        "/var/run/secrets/kubernetes.io/serviceaccount": login,
+        "/dev/termination-log": message,
+    }
+    variables = {"KUBERNETES_SERVICE_HOST": "127.0.0.1", "KUBERNETES_SERVICE_PORT": cluster.port}
+    with image.container(volumes, variables | {NAME_VARIABLE: "step", NAMESPACE_VARIABLE: "kubeflow"}) as prefix:
+        output(*prefix, *compiled("extract-cases", {"job": Job().text()}, artifacts=artifact("cases", "Dataset")))
+        stopped = run(*prefix, *compiled("stop-on-error", {"jobs": [Job(error="No case is left.").text()]}))
+    assert image_tags(Path("tmp/cases")) == {"radloom.container_images": digest}
+    assert (stopped.returncode, message.read_text()) == (2, "No case is left.")
 
 
 @pytest.mark.parametrize(
@@ -44,11 +78,13 @@ def test_compiled_commands_extract_from_the_volume_and_compile_nothing(inside, e
     Path("cohort/params.yaml").write_text(
         f"data: {{manifest: data/manifest.csv, regions: {regions}}}\ncv: {{folds: 3}}\nextract: {extract}"
     )
-    inside(*compiled("plan", {"request": Request(Path("cohort/params.yaml"), [], []).job().text()}))
+    request = Request(Path("cohort/params.yaml"), [], []).job().text()
+    said = inside(*compiled("plan", {"request": request}, artifacts=artifact("check", "HTML")))
+    assert "12 cases" in said
+    assert "read-only" not in said  # it is
     job = json.loads(Path("tmp/output.json").read_text())["parameterValues"]["case_shards"][0]
 
-    cases = {"name": "cases", "uri": "/tmp/cases", "type": {"schemaTitle": "system.Dataset"}}
-    said = inside(*compiled("extract-cases", {"job": job}, artifacts={"cases": {"artifacts": [cases]}}))
+    said = inside(*compiled("extract-cases", {"job": job}, artifacts=artifact("cases", "Dataset")))
     shard = Path("tmp/cases/cache/shard1.json")
     assert len(json.loads(shard.read_text())) == 3
     assert shard.stat().st_uid == image.USER

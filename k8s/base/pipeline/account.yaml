@@ -13,7 +13,7 @@ rules:
   - apiGroups: [argoproj.io]
     resources: [workflowtaskresults]
     verbs: [create, patch]
-  # Kubeflow's driver and launcher look up their own run, and where artifacts go.
+  # Kubeflow's driver and launcher look up their own run, and where artifacts go. A step looks up its image.
   - apiGroups: [argoproj.io]
     resources: [workflows]
     verbs: [get]

@@ -1,4 +1,4 @@
-# A study asks for one GPU for each network and shard at once. This counts every pod of the namespace.
+# This counts every pod of the namespace. One run uses at most kubeflow.gpu.quota GPUs, so change both together.
 apiVersion: v1
 kind: ResourceQuota
 metadata:
