@@ -234,7 +234,7 @@ class TestFeatureClasses:
         with pytest.raises(ValueError, match="on the image's grid first"):
             radloom.glcm.RadiomicsGLCM(image, mask[1:])
         with pytest.raises(ValueError, match="no voxel maps"):
-            radloom.glcm.RadiomicsGLCM(image, mask, voxelBased=True)
+            radloom.shape.RadiomicsShape(image, mask, voxelBased=True)
         with pytest.raises(ValueError, match="one slice"):
             radloom.shape2D.RadiomicsShape2D(image, mask, force2D=True).execute()
 
@@ -286,7 +286,6 @@ class TestImageOperations:
 
 
 IDLE = [  # a parameter file, and words of its warning
-    ("voxelSetting: {kernelRadius: 2, initValue: .nan}", "voxelSetting (initValue, kernelRadius)"),
     ("imageType: {Original: {}, LoG: {}}", "LoG gives no features"),
     ("imageType: {LoG: {}}", "LoG gives no features"),
     ("imageType: {LBP3D: {binWidth: 1.0}, Square: {}}", "LBP3D gives no features"),
@@ -344,9 +343,8 @@ class TestParameterFiles:
 
     def test_keywords_that_are_no_settings(self, case, caplog):
         on_both(lambda package: extractor_of(package, force3D=True, voxelBatch=9, verbose=True).execute(*case))
-        unknown, of_voxels = [record.message for record in caplog.records if record.name == "radloom"]
+        (unknown,) = [record.message for record in caplog.records if record.name == "radloom"]
         assert unknown.startswith("force3D is not a setting")
-        assert "voxelBatch" in of_voxels
 
 
 def test_a_study_runs_a_file_with_idle_keys(radloom):
@@ -357,7 +355,7 @@ def test_a_study_runs_a_file_with_idle_keys(radloom):
         "voxelSetting: {initValue: .nan}"
     )
     said = radloom("extract", data__manifest="data/manifest.csv", extract__settings="p.yaml")
-    for warning in ("voxelSetting", "LoG gives no features", "LBP3D gives no features"):
+    for warning in ("LoG gives no features", "LBP3D gives no features"):
         assert said.count(warning) == 1
     found = pd.read_csv("results/features.csv", index_col=0).loc["c01"].filter(like="t1__")
     found.index = found.index.str.removeprefix("roi__t1__")
@@ -370,7 +368,7 @@ def test_verbosity(capsys, monkeypatch):
     monkeypatch.setattr(radloom.handler, "stream", sys.stderr)
     for level, printed in ((logging.WARNING, True), (logging.ERROR, False)):
         radloom.setVerbosity(level)
-        radloom.FeatureExtractor(kernelRadius=2)
+        radloom.FeatureExtractor(removeOutliers=2)
         assert ("no effect" in capsys.readouterr().err) == printed
 
 

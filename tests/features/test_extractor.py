@@ -81,7 +81,6 @@ def test_misspelt_keyword():
         ({"resegmentRange": [9000]}, None, "leaves 0 voxels"),
         ({"binWidth": 1e-5}, None, "Use wider bins"),
         ({"distances": list(range(1, 20))}, lambda *arrays: lesion(0, (30, 30, 30)), "the limit is 5,000"),
-        ({"voxelBased": True}, None, "no voxel maps"),
         ({"resampledPixelSpacing": [1, 1]}, None, "Give 3"),
         ({}, lambda scan, labels: (scan, labels[1:]), "correctMask"),
         ({}, lambda scan, labels: (scan, labels * 0.5), "fractions"),
@@ -92,11 +91,6 @@ def test_faulty_input(settings, change, message):
     arrays = change(*lesion(0)) if change else lesion(0)
     with pytest.raises(ValueError, match=message):
         FeatureExtractor(**settings).execute(*map(itk, arrays))
-
-
-def test_voxel_maps_are_refused(case):
-    with pytest.raises(ValueError, match="no voxel maps"):
-        FeatureExtractor().execute(*case, voxelBased=True)
 
 
 @pytest.mark.parametrize(

@@ -17,8 +17,7 @@ from radloom.volume import Volume
 
 Source = str | PathLike[str] | sitk.Image
 
-NO_VOXEL_MAPS = "radloom measures regions, and makes no voxel maps. Leave voxelBased off."
-_WITHOUT_EFFECT = ("verbose", "enableCExtensions", "voxelBased")  # scripts pass them out of habit
+_NO_SETTINGS = ("verbose", "enableCExtensions", "voxelBased")  # scripts pass the first two out of habit
 _DEFAULTS = {key.lower(): field.default for key, field in Settings.model_fields.items()}
 _MISSPELT = 0.88  # the likeness to a setting from which a keyword counts as misspelt: normalise, but not force3D
 
@@ -30,10 +29,8 @@ def parse_recipe(
 
     PyRadiomics ignores any keyword that it does not know. Here, a misspelt setting that matters is an error.
     """
-    if keywords.get("voxelBased"):
-        raise InputError(NO_VOXEL_MAPS)
     ignored: list[str] = []
-    of_voxels = {key: value for key, value in keywords.items() if key in VoxelSettings.model_fields}
+    of_voxels = {key: _plain(value) for key, value in keywords.items() if key in VoxelSettings.model_fields}
     of_regions = {key: value for key, value in keywords.items() if key not in of_voxels}
     sections = {
         "setting": _settings_among(of_regions, ignored),
@@ -83,7 +80,7 @@ def _settings_among(keywords: dict[str, Any], ignored: list[str]) -> dict[str, A
     for key, value in keywords.items():
         if key in Settings.model_fields or _is_costly_misspelling(key, _plain(value)):
             settings[key] = _plain(value)
-        elif key not in _WITHOUT_EFFECT:
+        elif key not in _NO_SETTINGS:
             ignored.append(key)
     return settings
 

@@ -13,7 +13,7 @@ import SimpleITK as sitk
 
 from radloom.cohort.scans.regions import label_region
 from radloom.compat import operations
-from radloom.compat.arguments import NO_VOXEL_MAPS, Source, parse_recipe, parse_settings, read_volume
+from radloom.compat.arguments import Source, parse_recipe, parse_settings, read_volume
 from radloom.compat.diagnostics import diagnostics
 from radloom.compat.feature_classes import getFeatureClasses
 from radloom.compat.log import logger
@@ -68,18 +68,19 @@ class FeatureExtractor:
         *,
         imageFilepath: Source | None = None,
         maskFilepath: Source | None = None,
+        jobs: int | None = None,
     ) -> OrderedDict[str, Any]:
-        """The `diagnostics_*` entries, unless `additionalInfo` is off, and then the features of one region.
+        """The `diagnostics_*` entries, unless `additionalInfo` is off, and then one region's features or maps.
 
         Args:
             image: The scan, as a path or a SimpleITK image. `imageFilepath` is PyRadiomics' name for it.
             mask: Its label map, in either form. `maskFilepath` is PyRadiomics' name for it.
             label: The value of the region's voxels in the mask. By default, that of the settings.
             label_channel: The layer of a mask that has several. By default, that of the settings.
-            voxelBased: Must be false: radloom makes no voxel maps.
+            voxelBased: Whether to give each feature but shape as a map: a SimpleITK image, in which each voxel of
+                the region has the feature of the window around it.
+            jobs: How many cores compute maps. By default, all.
         """
-        if voxelBased:
-            raise InputError(NO_VOXEL_MAPS)
         image = imageFilepath if image is None else image
         mask = maskFilepath if mask is None else mask
         recipe = self._recipe()
@@ -91,10 +92,15 @@ class FeatureExtractor:
             scan = _without_unknown(scan, region)
         if not settings.additionalInfo:
             del labels  # as large as the scan, and not needed again
-            return typed_features(native_features(Preparer().prepare(scan, region, settings), recipe))
-
         prepared = Preparer().prepare(scan, region, settings)
-        features = typed_features(native_features(prepared, recipe))
+        if voxelBased or self.settings.get("voxelBased"):
+            from radloom.compat.maps import map_images
+
+            features = map_images(prepared.image, prepared.box, prepared.geometry.inside, recipe, jobs)
+        else:
+            features = typed_features(native_features(prepared, recipe))
+        if not settings.additionalInfo:
+            return features
         configuration = self._configuration(label=label, label_channel=label_channel)
         return OrderedDict(diagnostics(scan, labels, region, prepared, settings, configuration)) | features
 

@@ -8,7 +8,7 @@ import numpy as np
 import SimpleITK as sitk
 
 from radloom.cohort.scans.regions import label_region
-from radloom.compat.arguments import check_same_size, parse_settings, read_volume
+from radloom.compat.arguments import check_same_size, parse_recipe, parse_settings, read_volume
 from radloom.compat.log import logger
 from radloom.compat.values import SCALARS
 from radloom.errors import InputError, suggestion
@@ -27,7 +27,8 @@ class RadiomicsFeaturesBase:
     Args:
         inputImage: The scan, as a SimpleITK image.
         inputMask: A label map of the same size.
-        **kwargs: PyRadiomics' settings, such as `label` and `binWidth`.
+        **kwargs: PyRadiomics' settings, such as `label` and `binWidth`. With `voxelBased=True`, `execute` gives maps
+            on the image's grid.
     """
 
     family: ClassVar[str]
@@ -39,6 +40,9 @@ class RadiomicsFeaturesBase:
 
     def __init__(self, inputImage: sitk.Image, inputMask: sitk.Image, **kwargs: Any):
         self._settings = parse_settings(kwargs)
+        self.voxelBased = bool(kwargs.get("voxelBased"))
+        if self.voxelBased and self.family in SHAPE_CLASSES:
+            raise InputError("Shape has no voxel maps. Leave voxelBased off.")
         image = read_volume(inputImage)
         region = label_region(read_volume(inputMask, self._settings.label_channel), self._settings.label)
         check_same_size(image, region)
@@ -78,10 +82,21 @@ class RadiomicsFeaturesBase:
         """The enabled features, or all if none was chosen. They are also kept in `featureValues`."""
         if not self.enabledFeatures:
             self.enableAllFeatures()
-        for name, enabled in self.enabledFeatures.items():
-            if enabled and name not in REMOVED.get(self.family, ()):
-                self.featureValues[name] = np.squeeze(getattr(self, f"get{name}FeatureValue")())
+        removed = REMOVED.get(self.family, ())
+        names = [name for name, enabled in self.enabledFeatures.items() if enabled and name not in removed]
+        if self.voxelBased and names:
+            self.featureValues.update(zip(names, self._maps(names), strict=True))
+        else:
+            self.featureValues.update({name: np.squeeze(getattr(self, f"get{name}FeatureValue")()) for name in names})
         return self.featureValues
+
+    def _maps(self, names: list[str]) -> list[sitk.Image]:
+        from radloom.compat.maps import map_images
+
+        recipe, _ = parse_recipe(self.settings, {"Original": {}}, {self.family: names})
+        image = read_volume(self.inputImage).holding(self.imageArray)
+        region_box(self.maskArray)  # refuses an empty one
+        return list(map_images(image, whole(image.array), self.maskArray, recipe).values())
 
     def _initCalculation(self) -> None:
         """PyRadiomics needs this call before a feature's own method, so scripts make it. Here that method computes."""

@@ -10,11 +10,11 @@ from radloom.runtime.jit import kernel, summing_kernel
 
 def features(levels: Levels, settings: Settings) -> np.ndarray:
     voxel_volume = float(levels.lattice.spacing.prod())
-    return _statistics(levels.sorted_values, levels.counts, float(settings.voxelArrayShift), voxel_volume)
+    return statistics(levels.sorted_values, levels.counts, float(settings.voxelArrayShift), voxel_volume)
 
 
 @kernel
-def _percentile(ordered: np.ndarray, fraction: float) -> float:
+def percentile(ordered: np.ndarray, fraction: float) -> float:
     """NumPy's linear interpolation, from the nearer end."""
     position = (len(ordered) - 1) * fraction
     index = int(position)
@@ -35,7 +35,7 @@ def _mean_and_deviation(ordered: np.ndarray) -> tuple[float, float]:
 
 
 @summing_kernel
-def _statistics(ordered: np.ndarray, histogram: np.ndarray, shift: float, voxel_volume: float) -> np.ndarray:
+def statistics(ordered: np.ndarray, histogram: np.ndarray, shift: float, voxel_volume: float) -> np.ndarray:
     n = len(ordered)
     mean, mean_absolute_deviation = _mean_and_deviation(ordered)
     energy = second = third = fourth = uniformity = 0.0
@@ -49,7 +49,7 @@ def _statistics(ordered: np.ndarray, histogram: np.ndarray, shift: float, voxel_
         uniformity += (count / n) ** 2
     variance = second / n
 
-    p10, p90 = _percentile(ordered, 0.1), _percentile(ordered, 0.9)
+    p10, p90 = percentile(ordered, 0.1), percentile(ordered, 0.9)
     start, stop = 0, n
     while ordered[start] < p10:
         start += 1
@@ -65,10 +65,10 @@ def _statistics(ordered: np.ndarray, histogram: np.ndarray, shift: float, voxel_
         uniformity,
         ordered[0],  # Minimum
         p10,
-        _percentile(ordered, 0.5),  # Median
+        percentile(ordered, 0.5),  # Median
         p90,
         ordered[-1],  # Maximum
-        _percentile(ordered, 0.75) - _percentile(ordered, 0.25),  # InterquartileRange
+        percentile(ordered, 0.75) - percentile(ordered, 0.25),  # InterquartileRange
         ordered[-1] - ordered[0],  # Range
         mean,
         mean_absolute_deviation,

@@ -7,9 +7,11 @@ import numpy as np
 
 from radloom.features.binning import Levels
 from radloom.features.histogram import entropy, mean_and_variance
+from radloom.features.lanes import where
+from radloom.features.lattice import Lattice
 from radloom.features.settings import Settings
 from radloom.features.spectrum import second_eigenvalues
-from radloom.runtime.jit import kernel, summing_kernel
+from radloom.runtime.jit import inlined, kernel, subroutine, summing_kernel
 
 EPS = float(np.spacing(1))
 
@@ -20,26 +22,33 @@ def features(levels: Levels, settings: Settings) -> np.ndarray:
     if norm is None:
         rows = by_direction(levels, settings)
     else:
-        lengths = np.zeros(len(lattice.pairs)) if norm == "no_weighting" else lattice.lengths(lattice.pairs, norm)
-        weighted = zip(np.exp(-(lengths**2)), chain.from_iterable(_matrices(levels, settings)), strict=True)
+        weighted = zip(
+            direction_weights(lattice, norm), chain.from_iterable(pair_matrices(levels, settings)), strict=True
+        )
         rows = _rows(np.asarray(sum(weight * matrix for weight, matrix in weighted))[None], levels.grey, settings)
     rows = rows[~np.isnan(rows[:, 0])]
     return rows.sum(axis=0) / (len(rows) or np.nan)
 
 
+def direction_weights(lattice: Lattice, norm: str) -> np.ndarray:
+    """Of each of the lattice's `pairs`, under `weightingNorm`."""
+    lengths = np.zeros(len(lattice.pairs)) if norm == "no_weighting" else lattice.lengths(lattice.pairs, norm)
+    return np.exp(-(lengths**2))
+
+
 def by_direction(levels: Levels, settings: Settings) -> np.ndarray:
     """One row of features for each of the lattice's `pairs`; NaN where the region has no such pair."""
-    return np.concatenate([_rows(matrices, levels.grey, settings) for matrices in _matrices(levels, settings)])
+    return np.concatenate([_rows(matrices, levels.grey, settings) for matrices in pair_matrices(levels, settings)])
 
 
-def _matrices(levels: Levels, settings: Settings) -> Iterator[np.ndarray]:
+def pair_matrices(levels: Levels, settings: Settings) -> Iterator[np.ndarray]:
     for transitions in levels.transitions(levels.lattice.pair_offsets):
         yield _pair_counts(transitions, settings.symmetricalGLCM)
 
 
 def _rows(matrices: np.ndarray, grey: np.ndarray, settings: Settings) -> np.ndarray:
-    """The last feature, MCC, is the second singular value of each matrix as `_by_direction` leaves it."""
-    rows = _by_direction(matrices, grey)
+    """The last feature, MCC, is the second singular value of each matrix as `pair_features` leaves it."""
+    rows = pair_features(matrices, grey)
     if len(grey) == 1:
         rows[:, -1] += 1
     elif settings.symmetricalGLCM:
@@ -67,7 +76,7 @@ def _pair_counts(transitions: np.ndarray, symmetric: bool) -> np.ndarray:
 
 
 @kernel
-def _by_direction(matrices: np.ndarray, grey: np.ndarray) -> np.ndarray:
+def pair_features(matrices: np.ndarray, grey: np.ndarray) -> np.ndarray:
     """NaN where a matrix has no pair."""
     rows = np.empty((len(matrices), 24))
     for direction in range(len(matrices)):
@@ -82,69 +91,106 @@ def _by_direction(matrices: np.ndarray, grey: np.ndarray) -> np.ndarray:
 @summing_kernel
 def _formulas(matrix: np.ndarray, grey: np.ndarray) -> tuple[float, ...]:
     n, highest = len(grey), int(grey[-1])
-    # Marginals, as counts: of the row, the column, i + j and |i - j|.
     rows, columns, sums, differences = np.zeros(n), np.zeros(n), np.zeros(2 * highest + 1), np.zeros(highest)
-    total = squares = largest = 0.0
     level = grey.astype(np.uint32)
+    total = 0.0
     for i in range(n):
         line, row = matrix[i], 0.0
         for j in range(n):
             columns[j] += line[j]
             row += line[j]
-            squares += line[j] ** 2
         for j in range(i + 1):
             both = line[j] + (matrix[j, i] if j < i else 0.0)
             sums[level[i] + level[j]] += both
             differences[level[i] - level[j]] += both
-            largest = max(largest, line[j], matrix[j, i])
         rows[i] = row
         total += row
 
+    numbers = np.arange(float(len(sums)))
+    values = glcm_formulas(matrix.ravel(), rows, columns, grey, sums, numbers, differences, numbers, highest)
+    for i in range(n if total else 0):
+        line = matrix[i]
+        for j in range(n):
+            line[j] = mcc_entry(line[j], rows[i], columns[j], total)
+    return values
+
+
+@inlined
+def mcc_entry(count: float, row: float, column: float, total: float) -> float:
+    """p(i,j) / sqrt(p(i) p(j)). MCC is the second singular value of the matrix of these.
+
+    PyRadiomics' epsilon stays: between two rare levels it moves MCC's fifth digit.
+    """
+    return count / np.sqrt(row * column + EPS * total**2)
+
+
+@subroutine
+def glcm_formulas(
+    cells: np.ndarray,
+    rows: np.ndarray,
+    columns: np.ndarray,
+    grey: np.ndarray,
+    sums: np.ndarray,
+    sum_values: np.ndarray,
+    differences: np.ndarray,
+    difference_values: np.ndarray,
+    highest: int,
+) -> tuple[float, ...]:
+    """The features, from a matrix's counts and their marginals. Counts are numbers, or lanes of them.
+
+    Args:
+        cells: The counts, in any order. Here and below, empty ones may be left out.
+        rows: Their totals by the level i.
+        columns: Their totals by the level j.
+        grey: The level of each row and column.
+        sums: Their totals by i + j.
+        sum_values: That sum, for each of `sums`.
+        differences: Their totals by |i - j|.
+        difference_values: That difference, for each of `differences`.
+        highest: The highest level of the ROI.
+    """
+    total = squares = largest = 0.0
+    for k in range(len(cells)):
+        total += cells[k]
+        squares += cells[k] ** 2
+        largest = max(largest, cells[k])
+    per_pair = 1 / total
+
     mean_x, variance_x = mean_and_variance(rows, grey)
     mean_y, variance_y = mean_and_variance(columns, grey)
-    covariance = 0.0
-    for i in range(n):
-        for j in range(n):
-            covariance += matrix[i, j] * (grey[i] - mean_x) * (grey[j] - mean_y)
-    covariance /= total
-
-    joint_entropy, entropy_x, entropy_y = entropy(matrix.ravel()), entropy(rows), entropy(columns)
-    constant_side = entropy_x == 0 or entropy_y == 0
-    information = 0.0 if constant_side else max(entropy_x + entropy_y - joint_entropy, 0.0)
+    joint_entropy, entropy_x = entropy(cells), entropy(rows)
+    entropy_y = entropy_x if columns is rows else entropy(columns)
+    constant_side = min(entropy_x, entropy_y) == 0
+    information = where(constant_side, 0.0, max(entropy_x + entropy_y - joint_entropy, 0.0))
 
     tendency = shade = prominence = 0.0
     for k in range(len(sums)):
-        p, deviation = sums[k] / total, k - mean_x - mean_y
+        p, deviation = sums[k] * per_pair, sum_values[k] - mean_x - mean_y
         tendency += p * deviation**2
         shade += p * deviation**3
         prominence += p * deviation**4
+    covariance = (tendency - variance_x - variance_y) / 2  # the tendency is the variance of i + j
 
     contrast = inverse = inverse_normalised = moment = moment_normalised = inverse_variance = 0.0
-    for k in range(highest):
-        p = differences[k] / total
-        contrast += p * k**2
-        inverse += p / (1 + k)
-        inverse_normalised += p / (1 + k / highest)
-        moment += p / (1 + k**2)
-        moment_normalised += p / (1 + (k / highest) ** 2)
-        inverse_variance += p / k**2 if k else 0.0
-    difference_average, difference_variance = mean_and_variance(differences, np.arange(float(highest)))
-
-    # p(i,j) / sqrt(p(i) p(j)). PyRadiomics' epsilon stays: between two rare levels it moves MCC's fifth digit.
-    for i in range(n if total else 0):
-        line, epsilon = matrix[i], EPS * total**2
-        for j in range(n):
-            line[j] /= np.sqrt(rows[i] * columns[j] + epsilon)
+    for k in range(len(differences)):
+        p, gap = differences[k] * per_pair, difference_values[k]
+        contrast += p * gap**2
+        inverse += p / (1 + gap)
+        inverse_normalised += p / (1 + gap / highest)
+        moment += p / (1 + gap**2)
+        moment_normalised += p / (1 + (gap / highest) ** 2)
+        inverse_variance += p * (1 / gap**2 if gap else 0.0)
+    difference_average, difference_variance = mean_and_variance(differences, difference_values)
 
     return (
         mean_x,  # JointAverage
         variance_x,  # SumSquares
         covariance + mean_x * mean_y,  # Autocorrelation
-        1.0 if constant_side else covariance / (np.sqrt(variance_x * variance_y) + EPS),  # Correlation
+        where(constant_side, 1.0, covariance / (np.sqrt(variance_x * variance_y) + EPS)),  # Correlation
         squares / total**2,  # JointEnergy
         joint_entropy,
         largest / total,  # MaximumProbability
-        0.0 if constant_side else -information / max(entropy_x, entropy_y),  # Imc1
+        where(constant_side, 0.0, -information / max(entropy_x, entropy_y)),  # Imc1
         np.sqrt(1 - np.exp(-2 * information)),  # Imc2
         mean_x + mean_y,  # SumAverage
         entropy(sums),
@@ -160,5 +206,5 @@ def _formulas(matrix: np.ndarray, grey: np.ndarray) -> tuple[float, ...]:
         moment,  # Idm
         moment_normalised,  # Idmn
         inverse_variance,
-        0.0,  # MCC; see `_rows`
+        0 * total,  # MCC, which is added later; see `mcc_entry`
     )

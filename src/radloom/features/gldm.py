@@ -18,13 +18,13 @@ def dependences(levels: Levels, settings: Settings) -> np.ndarray:
     lattice, grey = levels.lattice, levels.grey
     grid = levels.grey_grid
     tolerance = grid.dtype.type(min(settings.gldm_a, grey[-1]))
-    return _dependence_matrix(
+    return dependence_matrix(
         grid, lattice.voxels, lattice.spans, lattice.pair_offsets, levels.ranks, len(grey), tolerance
     )
 
 
 @kernel
-def _dependence_matrix(
+def dependence_matrix(
     grid: np.ndarray,
     voxels: np.ndarray,
     spans: np.ndarray,

@@ -15,20 +15,20 @@ def features(levels: Levels, settings: Settings) -> np.ndarray:
 
 
 def zones(levels: Levels) -> tuple[np.ndarray, np.ndarray]:
-    """On the lattice: the first voxel of each voxel's zone, and what `_zone_sizes` gives."""
+    """On the lattice: the first voxel of each voxel's zone, and what `size_zones` gives."""
     lattice = levels.lattice
-    links = _links(levels.grid, lattice.spans, lattice.step_offsets)
-    parents = _parents(links, lattice.voxels, lattice.step_offsets, _needed_links(lattice.steps.tobytes()))
+    links = find_links(levels.grid, lattice.spans, lattice.step_offsets)
+    parents = _parents(links, lattice.voxels, lattice.step_offsets, needed_links(lattice.steps.tobytes()))
     return parents, _count_members(parents, lattice.voxels)
 
 
 def zone_features(levels: Levels, zone_sizes: np.ndarray) -> np.ndarray:
-    matrix, sizes = _zone_matrix(zone_sizes, levels.lattice.voxels, levels.ranks, len(levels.grey))
+    matrix, sizes = zone_matrix(zone_sizes, levels.lattice.voxels, levels.ranks, len(levels.grey))
     return size_features(matrix, sizes, levels.grey)
 
 
 @cache
-def _needed_links(packed_steps: bytes) -> np.ndarray:
+def needed_links(packed_steps: bytes) -> np.ndarray:
     """For each set of links, the numbers of those that must be followed, plus 1, in four bits each.
 
     Earlier neighbours that touch each other are joined already, so one link to each group of them is enough.
@@ -57,7 +57,7 @@ def _one_of_each_group(touching: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def _links(grid: np.ndarray, spans: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+def find_links(grid: np.ndarray, spans: np.ndarray, offsets: np.ndarray) -> np.ndarray:
     """On the lattice, bit d is set where the voxel before along step d has the same level."""
     links = np.zeros(len(grid), np.uint16)
     for span in range(len(spans)):
@@ -80,7 +80,7 @@ def _root(parent: np.ndarray, member: np.uint32) -> np.uint32:
 
 
 @kernel
-def _zone_sizes(links: np.ndarray, voxels: np.ndarray, offsets: np.ndarray, needed: np.ndarray) -> np.ndarray:
+def size_zones(links: np.ndarray, voxels: np.ndarray, offsets: np.ndarray, needed: np.ndarray) -> np.ndarray:
     """On the lattice, each zone's size stands at its first voxel, and 0 at its others."""
     return _count_members(_parents(links, voxels, offsets, needed), voxels)
 
@@ -119,7 +119,7 @@ def _count_members(parent: np.ndarray, voxels: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def _zone_matrix(
+def zone_matrix(
     zone_sizes: np.ndarray, voxels: np.ndarray, ranks: np.ndarray, level_count: int
 ) -> tuple[np.ndarray, np.ndarray]:
     """One row for each size that occurs, and those sizes."""

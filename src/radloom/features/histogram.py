@@ -1,24 +1,35 @@
-"""Summaries of a histogram, which the feature classes share."""
+"""Summaries of a histogram, which the feature classes share. Its weights are numbers, or lanes of them."""
 
 import numpy as np
 
-from radloom.runtime.jit import summing_kernel
+from radloom.features.lanes import mantissa_and_exponent, where
+from radloom.runtime.jit import inlined, summing_kernel
 
-# Texture matrices hold mostly small counts, and a look-up is far cheaper than a logarithm.
-_COUNT_TIMES_LOG = np.arange(2048) * np.log2(np.maximum(np.arange(2048), 1))
+# log2((1 + s) / (1 - s)) is s times a series in s². These terms, highest first, leave an error below 1e-16.
+_SERIES = tuple(2 / np.log(2) / odd for odd in range(19, 0, -2))
+
+
+@inlined
+def _times_log(weight: float) -> float:
+    """weight * log2(weight), and 0 for 0. Unlike the C library's logarithm, it runs in vector registers."""
+    mantissa, exponent = mantissa_and_exponent(1.0 * weight)
+    s = (mantissa - 1) / (mantissa + 1)
+    series = 0.0
+    for term in _SERIES:
+        series = series * (s * s) + term
+    return weight * (exponent + s * series)
 
 
 @summing_kernel
 def entropy(weights: np.ndarray) -> float:
     """In bits, of the distribution that is proportional to `weights`."""
-    total = weighted_logs = largest = 0.0
-    for weight in weights:
-        count = int(weight)
-        tabulated = count == weight and count < len(_COUNT_TIMES_LOG)
-        weighted_logs += _COUNT_TIMES_LOG[count] if tabulated else weight * np.log2(weight)
+    total = weighted_logs = occupied = 0.0
+    for k in range(len(weights)):
+        weight = weights[k]
+        weighted_logs += _times_log(weight)
         total += weight
-        largest = max(largest, weight)
-    return 0.0 if largest == total else np.log2(total) - weighted_logs / total
+        occupied += weight > 0
+    return where(occupied < 2, 0.0, (_times_log(total) - weighted_logs) / total)
 
 
 @summing_kernel

@@ -69,7 +69,7 @@ class Lattice:
     @cached_property
     def steps_with_runs(self) -> np.ndarray:
         """Whether some line along each step holds two voxels of the region. Other directions do not count."""
-        return _lines_with_two_voxels(self.inside, self.steps)
+        return lines_with_two_voxels(self.inside, self.steps)
 
     def lengths(self, moves: np.ndarray, norm: str) -> np.ndarray:
         """Of each direction, in mm."""
@@ -113,7 +113,7 @@ def neighbour_sums(grid: np.ndarray, spans: np.ndarray, offsets: np.ndarray) -> 
 
 
 @kernel
-def _lines_with_two_voxels(inside: np.ndarray, steps: np.ndarray) -> np.ndarray:
+def lines_with_two_voxels(inside: np.ndarray, steps: np.ndarray) -> np.ndarray:
     depth, height, width = inside.shape
     found = np.zeros(len(steps), np.bool_)
     for step in range(len(steps)):

@@ -5,17 +5,17 @@ import numpy as np
 from radloom.features.binning import Levels
 from radloom.features.lattice import neighbour_sums
 from radloom.features.settings import Settings
-from radloom.runtime.jit import kernel
+from radloom.runtime.jit import summing_kernel
 
 
 def features(levels: Levels, settings: Settings) -> np.ndarray:
     lattice = levels.lattice
     sums = neighbour_sums(levels.grey_grid, lattice.spans, lattice.pair_offsets)
-    return _formulas(sums, lattice.neighbour_counts, lattice.voxels, levels.ranks, levels.grey, levels.counts)
+    return ngtdm_formulas(sums, lattice.neighbour_counts, lattice.voxels, levels.ranks, levels.grey, levels.counts)
 
 
-@kernel
-def _formulas(
+@summing_kernel
+def ngtdm_formulas(
     sums: np.ndarray,
     neighbours: np.ndarray,
     places: np.ndarray,
@@ -30,22 +30,22 @@ def _formulas(
         if count:
             s[ranks[v]] += abs(grey[ranks[v]] - sums[places[v]] / count)
 
+    # p(i) is counts[i] / voxels. Sums over all pairs of levels are twice those over the pairs with j < i.
     total = weighted = spread = change = complexity = strength = 0.0
     for i in range(n):
-        p_i = counts[i] / voxels
         total += s[i]
-        weighted += p_i * s[i]
-        for j in range(n):
-            p_j, gap = counts[j] / voxels, abs(grey[i] - grey[j])
-            spread += p_i * p_j * gap**2
-            change += abs(grey[i] * counts[i] - grey[j] * counts[j]) / voxels
-            complexity += gap * (p_i * s[i] + p_j * s[j]) / (p_i + p_j)
-            strength += (p_i + p_j) * gap**2
+        weighted += counts[i] * s[i] / voxels
+        for j in range(i):
+            gap = grey[i] - grey[j]
+            spread += counts[i] * counts[j] * gap**2
+            change += abs(grey[i] * counts[i] - grey[j] * counts[j])
+            complexity += gap * (counts[i] * s[i] + counts[j] * s[j]) / (counts[i] + counts[j])
+            strength += (counts[i] + counts[j]) * gap**2
 
     return np.array((
         1 / weighted if weighted else 1e6,  # Coarseness
-        spread / (n * (n - 1)) * total / voxels if n > 1 else 0.0,  # Contrast
-        weighted / change if change else 0.0,  # Busyness
-        complexity / voxels,
-        strength / total if total else 0.0,
+        2 * spread / voxels**2 / (n * (n - 1)) * total / voxels if n > 1 else 0.0,  # Contrast
+        weighted / (2 * change / voxels) if change else 0.0,  # Busyness
+        2 * complexity / voxels,
+        2 * strength / voxels / total if total else 0.0,
     ))  # fmt: skip

@@ -30,8 +30,6 @@ def read_parameter_file(source: Path | dict[str, Any]) -> dict[str, Any]:
 def idle_keys(recipe: Recipe) -> Iterator[str]:
     """A warning for each key that PyRadiomics accepts, and that does not do what it seems to."""
     settings = recipe.setting
-    if keys := sorted(recipe.voxelSetting.model_fields_set):
-        yield f"voxelSetting ({listing(keys)}) has no effect on the features of a region."
     if settings.removeOutliers is not None and not settings.normalize:
         yield "removeOutliers has no effect without  normalize: true."
     if settings.resampledPixelSpacing is not None and settings.interpolator is None:

@@ -110,12 +110,16 @@ class Settings(Schema):
 
 
 class VoxelSettings(Schema):
-    """The `voxelSetting` section. It has no effect on the features of a region."""
+    """The `voxelSetting` section, for voxel maps."""
 
     kernelRadius: PositiveInt | None = 1
     maskedKernel: bool | None = True
     initValue: AnyFloat | None = 0
-    voxelBatch: int | None = None
+    voxelBatch: int | None = None  # accepted, and not needed
+
+    @property
+    def radius(self) -> int:
+        return self.kernelRadius or 1
 
 
 class Recipe(Schema):

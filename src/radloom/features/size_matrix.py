@@ -3,13 +3,20 @@
 import numpy as np
 
 from radloom.features.histogram import entropy, mean_and_variance
-from radloom.runtime.jit import summing_kernel
+from radloom.features.lanes import zeros_like
+from radloom.runtime.jit import subroutine, summing_kernel
 
 
 @summing_kernel
 def size_features(matrix: np.ndarray, sizes: np.ndarray, grey: np.ndarray) -> np.ndarray:
     """`matrix[j, i]` counts those of size `sizes[j]` and level `grey[i]`."""
-    by_size, by_level = np.zeros(len(sizes)), np.zeros(len(grey))
+    return np.array(size_formulas(matrix, sizes, grey))
+
+
+@subroutine
+def size_formulas(matrix: np.ndarray, sizes: np.ndarray, grey: np.ndarray) -> tuple[float, ...]:
+    """As `size_features`. The counts may be lanes, one for each direction."""
+    by_size, by_level = zeros_like(matrix, len(sizes)), zeros_like(matrix, len(grey))
     high_weight, low_weight = np.empty(len(grey)), np.empty(len(grey))
     for i in range(len(grey)):
         high_weight[i], low_weight[i] = grey[i] ** 2, 1 / grey[i] ** 2
@@ -32,7 +39,7 @@ def size_features(matrix: np.ndarray, sizes: np.ndarray, grey: np.ndarray) -> np
     for count in by_level:
         level_squares += count**2
 
-    return np.array((
+    return (
         small / total,  # ShortRunEmphasis, SmallAreaEmphasis, SmallDependenceEmphasis
         large / total,
         level_squares / total,  # GrayLevelNonUniformity
@@ -49,4 +56,4 @@ def size_features(matrix: np.ndarray, sizes: np.ndarray, grey: np.ndarray) -> np
         small_high / total,
         large_low / total,
         large_high / total,
-    ))  # fmt: skip
+    )

@@ -6,10 +6,12 @@ from functools import cache
 from multiprocessing import parent_process
 from typing import Any
 
-from numba import njit
+from numba import extending, njit
 from numba.core import event
 
 from radloom.runtime.stamp import import_stamp
+
+_REORDERED = {"reassoc", "contract"}
 
 
 def kernel(function: Callable[..., Any], **options: Any) -> Any:
@@ -21,7 +23,24 @@ def kernel(function: Callable[..., Any], **options: Any) -> Any:
 
 def summing_kernel(function: Callable[..., Any]) -> Any:
     """Sums may be reordered, so that they vectorise."""
-    return kernel(function, fastmath={"reassoc", "contract"})
+    return kernel(function, fastmath=_REORDERED)
+
+
+def subroutine(function: Callable[..., Any], **options: Any) -> Any:
+    """A part of kernels, which is compiled and cached with them. It may take and give lanes. Sums may be reordered."""
+    return extending.register_jitable(error_model="numpy", fastmath=_REORDERED, no_cfunc_wrapper=True, **options)(
+        function
+    )
+
+
+def inlined(function: Callable[..., Any]) -> Any:
+    """A `subroutine` that is copied into each caller, since a call would cost more than its work."""
+    return subroutine(function, forceinline=True)
+
+
+def intrinsic(function: Callable[..., Any]) -> Any:
+    """An operation for kernels. `function` gets the types of its operands, and gives a signature and LLVM's code."""
+    return extending.intrinsic(function)
 
 
 class _Announcer(event.Listener):

@@ -92,7 +92,7 @@ def _volume_bins(lowest: float, highest: float, processing: Processing) -> tuple
 
 def _distribution(ordered: np.ndarray, counts: np.ndarray) -> tuple[list[float], list[float], list[float]]:
     """The 16 statistics of intensities and grey levels alike; energy and root mean square; entropy and uniformity."""
-    values = firstorder._statistics(ordered, counts, 0.0, 1.0)[_AS_IN_FIRST_ORDER].tolist()
+    values = firstorder.statistics(ordered, counts, 0.0, 1.0)[_AS_IN_FIRST_ORDER].tolist()
     mean, variance, _, kurtosis, median = values[:5]
     values[3] = kurtosis - 3 if variance else 0.0
     return [*values[:13], *_dispersions(ordered, mean, variance, median)], values[13:15], values[15:]
@@ -104,5 +104,5 @@ def _dispersions(ordered: np.ndarray, mean: float, variance: float, median: floa
     deviation = 0.0
     for i in range(len(ordered)):
         deviation += abs(ordered[i] - median)
-    p25, p75 = firstorder._percentile(ordered, 0.25), firstorder._percentile(ordered, 0.75)
+    p25, p75 = firstorder.percentile(ordered, 0.25), firstorder.percentile(ordered, 0.75)
     return deviation / len(ordered), np.sqrt(variance) / mean, (p75 - p25) / (p75 + p25)

@@ -45,12 +45,12 @@ class Textures:
 
     def glcm(self, *, merged: bool) -> np.ndarray:
         """A matrix without pairs has no row."""
-        grey, parts = self._levels.grey, glcm._matrices(self._levels, _DEFAULTS)
+        grey, parts = self._levels.grey, glcm.pair_matrices(self._levels, _DEFAULTS)
         if merged:
             parts = iter([np.asarray(sum(part.sum(axis=0, keepdims=True) for part in parts))])
         if grey[-1] < self._highest:  # the normalised features of a slice refer to the levels of the whole ROI
             grey, parts = np.append(grey, self._highest), (np.pad(part, ((0, 0), (0, 1), (0, 1))) for part in parts)
-        rows = np.concatenate([glcm._by_direction(part, grey) for part in parts])
+        rows = np.concatenate([glcm.pair_features(part, grey) for part in parts])
         return rows[~np.isnan(rows[:, 0])].take(_GLCM_ORDER, axis=1)
 
     def glrlm(self, *, merged: bool) -> np.ndarray:
@@ -83,7 +83,7 @@ class Textures:
         if not len(voxels):
             return np.empty((0, len(FEATURES["ngtdm"])))
         sums = neighbour_sums(levels.grey_grid, lattice.spans, lattice.pair_offsets)
-        return ngtdm._formulas(sums, lattice.neighbour_counts, voxels, ranks, grey, counts)[None]
+        return ngtdm.ngtdm_formulas(sums, lattice.neighbour_counts, voxels, ranks, grey, counts)[None]
 
     def ngldm(self) -> np.ndarray:
         matrix, voxels = gldm.dependences(self._levels, _DEFAULTS), len(self._levels.ranks)

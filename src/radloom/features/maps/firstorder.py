@@ -1,0 +1,66 @@
+"""First-order maps."""
+
+import numpy as np
+
+from radloom.features import firstorder
+from radloom.features.maps.window import Layout, Measure, Window, Windows, borrowed, read_window
+from radloom.runtime.jit import kernel, subroutine
+
+_BITS = 6  # of a digit in the radix sort
+
+
+def firstorder_maps(windows: Windows, names: list[str]) -> Measure:
+    distinct, numbers = np.unique(windows.intensities, return_inverse=True)
+    keys = windows.padded(numbers.astype(np.uint32))
+    shift, voxel_volume = float(windows.settings.voxelArrayShift), float(windows.lattice.spacing.prod())
+    return lambda corners, rows: _firstorder(
+        windows.layout, windows.room(), corners, rows, keys, distinct, shift, voxel_volume
+    )
+
+
+@kernel
+def _firstorder(
+    layout: Layout,
+    room: Window,
+    corners: np.ndarray,
+    rows: np.ndarray,
+    keys: np.ndarray,
+    distinct: np.ndarray,
+    shift: float,
+    voxel_volume: float,
+) -> None:
+    """A voxel's intensity is `distinct[key]`. Whole numbers can be sorted in linear time, and without a branch."""
+    layout, room = borrowed(layout), borrowed(room)
+    size = len(layout.offsets)
+    own, spare, ordered = np.empty(size, np.uint32), np.empty(size, np.uint32), np.empty(size)
+    starts = np.empty(1 << _BITS, np.uint32)
+    for number in range(len(corners)):
+        corner, n = corners[number], np.uint32(0)
+        for offset in layout.offsets:
+            own[n] = keys[corner + offset]
+            n = np.uint32(n + (layout.ranks[corner + offset] > 0))
+        position = 0
+        while len(distinct) - 1 >> position:
+            _sort_by_digit(own[:n], position, starts, spare)
+            own, spare, position = spare, own, position + _BITS
+        for k in range(n):
+            ordered[k] = distinct[own[k]]
+        histogram = read_window(layout, corner, room).counts
+        for k, value in enumerate(firstorder.statistics(ordered[:n], histogram, shift, voxel_volume)):
+            rows[number, k] = value
+
+
+@subroutine
+def _sort_by_digit(keys: np.ndarray, position: int, starts: np.ndarray, out: np.ndarray) -> None:
+    """One stable pass of a radix sort."""
+    last, total = (1 << _BITS) - 1, 0
+    for digit in range(1 << _BITS):
+        starts[digit] = 0
+    for key in keys:
+        starts[key >> position & last] += 1
+    for digit in range(1 << _BITS):
+        starts[digit], total = total, total + starts[digit]
+    for key in keys:
+        digit = key >> position & last
+        out[starts[digit]] = key
+        starts[digit] += 1
