@@ -31,6 +31,7 @@ bench: install-dev
 	$(BIN)/python benchmarks/cohorts.py
 	$(BIN)/python benchmarks/deep.py
 	$(BIN)/python benchmarks/startup.py
+	$(BIN)/python benchmarks/commands.py
 	$(BIN)/python benchmarks/protocols.py
 	$(BIN)/python benchmarks/training.py
 	$(BIN)/python benchmarks/latent_sweep.py

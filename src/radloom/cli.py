@@ -11,7 +11,7 @@ from pathlib import Path
 
 from radloom.errors import InputError
 from radloom.runtime.environment import under_dvc, use_one_thread
-from radloom.runtime.process import cores
+from radloom.runtime.process import collect_garbage_rarely, cores
 from radloom.runtime.progress import printing
 from radloom.runtime.shards import Shard
 from radloom.serving.options import ServerOptions
@@ -253,6 +253,8 @@ def _parser() -> argparse.ArgumentParser:
 def main(arguments: Sequence[str] | None = None) -> int:
     options = _parser().parse_args(arguments)
     use_one_thread()
+    if arguments is None and options.command != "serve":  # the process is ours, and ends with the command
+        collect_garbage_rarely()
     try:
         with printing():
             return options.action(options) or 0

@@ -3,7 +3,6 @@
 import warnings
 
 import numpy as np
-from sklearn.model_selection import StratifiedKFold
 
 from radloom.errors import InputError
 
@@ -13,6 +12,8 @@ def stratified_folds(strata: np.ndarray, folds: int, repeats: int, seed: int) ->
 
     Repeat r is scikit-learn's `StratifiedKFold(folds, shuffle=True, random_state=seed + r)`.
     """
+    from sklearn.model_selection import StratifiedKFold
+
     fold_of_patient = np.empty((repeats, len(strata)), int)
     for repeat in range(repeats):
         splitter = StratifiedKFold(folds, shuffle=True, random_state=seed + repeat)

@@ -10,8 +10,8 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+import scipy
 from scipy.special import ndtri, owens_t, stdtr, stdtrit
-from scipy.stats import rankdata
 
 from radloom.ranks import class_aucs
 
@@ -274,9 +274,9 @@ def estimate_mean(
 
 def _placements(positive: np.ndarray, scores: np.ndarray) -> np.ndarray:
     """For each case, the share of the other class against which it is ranked rightly."""
-    ranks, placements = rankdata(scores), np.empty(len(scores))
-    placements[positive] = (ranks[positive] - rankdata(scores[positive])) / (~positive).sum()
-    placements[~positive] = 1 - (ranks[~positive] - rankdata(scores[~positive])) / positive.sum()
+    ranks, placements = scipy.stats.rankdata(scores), np.empty(len(scores))
+    placements[positive] = (ranks[positive] - scipy.stats.rankdata(scores[positive])) / (~positive).sum()
+    placements[~positive] = 1 - (ranks[~positive] - scipy.stats.rankdata(scores[~positive])) / positive.sum()
     return placements
 
 

@@ -1,5 +1,7 @@
 """Settings of the whole process that hold during a call, and are then put back."""
 
+import atexit
+import gc
 import logging
 import os
 import random
@@ -95,6 +97,15 @@ def plain_matplotlib() -> Iterator[None]:
             stack.enter_context(matplotlib.rc_context())
             matplotlib.rc_file_defaults()
         yield
+
+
+def collect_garbage_rarely() -> None:
+    """For the rest of the process. Libraries make a million lasting objects as they are imported.
+
+    By default Python searches them for cycles again and again, and at exit. That is a third of a short command's time.
+    """
+    gc.set_threshold(50_000, 20, 100)
+    atexit.register(gc.freeze)
 
 
 def cores(jobs: int | None) -> int:

@@ -1,7 +1,10 @@
 """train: cross-validates one model, and makes its fit on all development cases a bundle."""
 
+from __future__ import annotations
+
 import shutil
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import pandas as pd
 
@@ -13,11 +16,12 @@ from radloom.runtime.lock import locked
 from radloom.runtime.progress import say, warn
 from radloom.runtime.shards import Shard
 from radloom.runtime.stamp import file_digest
-from radloom.validation.builder import EstimatorBuilder
-from radloom.validation.cross_validate import CrossValidated, CrossValidator
-from radloom.validation.signature import signature_files
-from radloom.workspace.dataset_files import load_dataset
+from radloom.validation.model_columns import model_columns
+from radloom.workspace.dataset_files import load_dataset, load_description
 from radloom.workspace.layout import Results
+
+if TYPE_CHECKING:
+    from radloom.validation.cross_validate import CrossValidated
 
 
 def train(
@@ -32,12 +36,11 @@ def train(
     listed: bool = True,
 ) -> None:
     """`listed` is false for a kind that was asked for on the command line and is not in `models`."""
-    dataset = load_dataset(results)
-    builder = EstimatorBuilder(name, model, search, dataset.description)
-    record = {"study": dataset.description.digest, "listed": listed, "options": builder.settings()}
+    description = load_description(results)
+    record = {"study": description.digest, "listed": listed}
     # Without clinical variables, the default model `radiomic` would only repeat `auto`.
-    lacking = "clinical" if name == "radiomic" and listed and not dataset.description.clinical else None
-    if not len(builder.columns):  # a baseline that this cohort has no columns for
+    lacking = "clinical" if name == "radiomic" and listed and not description.clinical else None
+    if not len(model_columns(name, model, description)):  # a baseline that this cohort has no columns for
         lacking = model.inputs
     if lacking:
         if not shard:
@@ -45,6 +48,13 @@ def train(
             write_json(results.model_record(name), record | {"skipped": True})
             say(f"{name} is skipped: the cohort has no {lacking} columns. Name them in data.{lacking}.")
         return
+    # Imported late, since DVC starts a process for each model, also for one that is skipped.
+    from radloom.validation.builder import EstimatorBuilder
+    from radloom.validation.cross_validate import CrossValidator
+
+    dataset = load_dataset(results)
+    builder = EstimatorBuilder(name, model, search, dataset.description)
+    record["options"] = builder.settings()
     absolute = results.absolute()
     validator = CrossValidator(builder, dataset, device, absolute.cache, absolute.encoders)
     validator.fit(jobs, shard)
@@ -60,6 +70,8 @@ def train(
 
 
 def _save(name: str, found: CrossValidated, results: Results) -> None:
+    from radloom.validation.signature import signature_files
+
     write_parquet(results.model_predictions(name), found.predictions)
     _write_if_any(results.model_trials(name), found.trials)
     _write_if_any(results.similar_cases(name), found.similar_cases)

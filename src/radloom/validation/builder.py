@@ -5,11 +5,8 @@ from typing import Any, cast
 
 import numpy as np
 
-from radloom.cohort.sheets.tables import matching_columns
-from radloom.columns import Column
 from radloom.errors import InputError
 from radloom.inference.preparation import Blocks
-from radloom.inference.spelling import normalise_name
 from radloom.models.autoencoder import BlockAutoencoder
 from radloom.models.base import Predictor
 from radloom.models.baseline_hazard import RiskRegressor
@@ -24,6 +21,7 @@ from radloom.params.models import Autoencoder, Logistic, Model, Search, Tune
 from radloom.params.study import Prepare
 from radloom.validation.classifiers import class_weight_option, deciding_classifier
 from radloom.validation.dataset import Description
+from radloom.validation.model_columns import model_columns
 from radloom.validation.split_data import check_prepare
 
 _LATENT_GRID = (1, 2, 3, 5, 8, 10, 15, 20, 30, 50)  # where the latent size is all that is tuned
@@ -66,7 +64,7 @@ class EstimatorBuilder:
 
     def __init__(self, name: str, model: Model, search: Search, description: Description):
         self.name, self.model, self.search, self.description = name, model, search, description
-        self.columns = self._columns()
+        self.columns = model_columns(name, model, description)
         self.prepare = description.prepare.model_copy(update=_preparation(model.stages[0]) | _adjustment(model))
         check_prepare(self.prepare, description, f"models.{name}")
         rows = sum(size.cases for size in description.strata.values())
@@ -95,24 +93,6 @@ class EstimatorBuilder:
             return stages[0] | adjusted
         written = self.model.model_dump(mode="json", exclude_defaults=True)
         return written | adjusted | {"base": stages[0], "second_base": stages[1]}
-
-    def _columns(self) -> np.ndarray:
-        """The numbers of the columns that the model's `inputs` and `columns` allow."""
-        description, patterns = self.description, self.model.columns
-        allowed = np.ones(len(description.columns), bool)
-        if self.model.inputs == "volume":
-            allowed = np.array([self._is_volume(column) for column in description.typed_columns])
-        elif self.model.inputs != "all":
-            allowed = description.is_feature == (self.model.inputs == "radiomics")
-        if patterns:
-            key = f"models.{self.name}.columns"
-            matched = {name for pattern in patterns for name in matching_columns(description.columns, pattern, key)}
-            allowed &= [name in matched for name in description.columns]
-        return np.flatnonzero(allowed)
-
-    def _is_volume(self, column: Column) -> bool:
-        named = self.description.data.volume
-        return normalise_name(column.name) == normalise_name(named) if named else column.is_volume
 
     def _clinical_columns(self) -> tuple[int, ...]:
         """The clinical variables, counted from the end. Selection keeps them, unless they are the only inputs."""

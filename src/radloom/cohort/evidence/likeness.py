@@ -5,8 +5,8 @@ from functools import cached_property
 
 import numpy as np
 import pandas as pd
+import scipy
 from scipy.special import ndtri
-from scipy.stats import chi2, poisson, rankdata
 
 _MOST_COLUMNS, _MOST_QUERIES = 300, 2000  # so that the cost grows only with the rows
 _QUERIES_AT_ONCE = 250
@@ -42,7 +42,7 @@ class Likeness:
     def scores(self) -> np.ndarray:
         """The features as normal scores, so that neither units nor outliers count. A missing value is 0."""
         columns = _spread_over(self.X.shape[1], _MOST_COLUMNS)
-        ranks = rankdata(self.X[:, columns], axis=0, nan_policy="omit")
+        ranks = scipy.stats.rankdata(self.X[:, columns], axis=0, nan_policy="omit")
         present = np.count_nonzero(~np.isnan(ranks), axis=0)
         return np.nan_to_num(ndtri(ranks / (present + 1)))
 
@@ -150,7 +150,7 @@ def group_difference(scores: np.ndarray, groups: np.ndarray, strata: np.ndarray)
         return 1.0
     squares = max(np.square(covariance).sum() - total**2 / degrees, total**2 / len(covariance))
     between = np.square(axes.T @ residuals).sum()
-    return float(chi2.sf(between * total / squares, axes.shape[1] * total**2 / squares))
+    return float(scipy.stats.chi2.sf(between * total / squares, axes.shape[1] * total**2 / squares))
 
 
 def _exceeds_chance(rows: np.ndarray, nearest: np.ndarray, expected: float, among: int) -> bool:
@@ -158,7 +158,7 @@ def _exceeds_chance(rows: np.ndarray, nearest: np.ndarray, expected: float, amon
     if len(rows) < _TIMES_CHANCE * expected or len(rows) - expected < _LEAST_SHARE * among:
         return False
     pairs = len(np.unique(np.sort([rows, nearest], axis=0), axis=1).T)
-    return bool(poisson.sf(pairs - 1, expected) < _BY_CHANCE)
+    return bool(scipy.stats.poisson.sf(pairs - 1, expected) < _BY_CHANCE)
 
 
 def _partly_whitened(scores: np.ndarray) -> np.ndarray:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy.stats import binom
+import scipy
 
 from radloom.cohort.evidence.groupings import FEW_ROWS, FOLDER, Grouping
 from radloom.cohort.evidence.likeness import Likeness
@@ -182,7 +182,7 @@ def _groups_share_an_outcome(grouping: Grouping, outcomes: np.ndarray) -> bool:
     if grouping.sizes.mean() >= grouping.count and not grouping.pattern:  # such as subtypes of the outcomes
         return False
     agreeing, by_chance = _agreement(grouping, outcomes)
-    p_value = binom.sf(agreeing.sum() - 1, len(agreeing), by_chance)
+    p_value = scipy.stats.binom.sf(agreeing.sum() - 1, len(agreeing), by_chance)
     return bool(agreeing.mean() >= _SAME_OUTCOME and p_value < _BY_CHANCE)
 
 

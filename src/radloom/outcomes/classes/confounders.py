@@ -6,8 +6,8 @@ from math import comb
 
 import numpy as np
 import pandas as pd
+import scipy
 from scipy.special import xlogy
-from scipy.stats import chi2, mannwhitneyu
 
 from radloom.errors import InputError
 from radloom.outcomes.classes.folds import assign_folds
@@ -45,11 +45,11 @@ class ClassContrasts:
         sizes, share = np.bincount(levels)[:, None], self.values.mean(axis=0)
         outside = sizes - inside
         terms = xlogy(inside, inside / (sizes * share)) + xlogy(outside, outside / (sizes * (1 - share)))
-        return chi2.sf(2 * terms.sum(axis=0), max(len(sizes) - 1, 1))
+        return scipy.stats.chi2.sf(2 * terms.sum(axis=0), max(len(sizes) - 1, 1))
 
     def p_of_trend(self, scores: np.ndarray) -> np.ndarray:
         pairs = zip(scores.T, self.values.T, strict=True)
-        return np.array([mannwhitneyu(score[own], score[~own]).pvalue for score, own in pairs])
+        return np.array([scipy.stats.mannwhitneyu(score[own], score[~own]).pvalue for score, own in pairs])
 
     def strength(self, concordance: float, contrast: int | None = None) -> str:
         if contrast is None:

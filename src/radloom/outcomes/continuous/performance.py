@@ -9,7 +9,7 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from scipy.stats import rankdata
+import scipy
 
 from radloom.outcomes.base import Design
 from radloom.outcomes.continuous.scores import MeanError, RSquared
@@ -123,7 +123,10 @@ class Performance(HeldOut):
         self._require_varied_predictions()
         first, second = np.empty((2, len(self.target)))
         for rows in self._groups("repeat"):
-            first[rows], second[rows] = rankdata(self.target[rows]), rankdata(self.predicted[rows])
+            first[rows], second[rows] = (
+                scipy.stats.rankdata(self.target[rows]),
+                scipy.stats.rankdata(self.predicted[rows]),
+            )
         slopes = self._slopes(first, second)
         return float(np.mean(np.sign(slopes) * np.sqrt(slopes * self._slopes(second, first))))
 

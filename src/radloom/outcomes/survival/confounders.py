@@ -7,8 +7,8 @@ from functools import cached_property
 
 import numpy as np
 import pandas as pd
+import scipy
 from scipy.special import chdtrc, ndtri
-from scipy.stats import rankdata
 
 from radloom.outcomes.classes.confounders import disguised_labels
 from radloom.outcomes.confounders import FALSE_WARNINGS, FOLDS, outstanding_columns
@@ -71,7 +71,7 @@ class TimeContrasts:
         return np.array([chdtrc(max(len(means) - 1, 1), (len(levels) - 1) * explained)])
 
     def p_of_trend(self, scores: np.ndarray) -> np.ndarray:
-        correlation = np.corrcoef(rankdata(scores[:, 0]), self.values[:, 0])[0, 1] if np.ptp(scores) else 0
+        correlation = np.corrcoef(scipy.stats.rankdata(scores[:, 0]), self.values[:, 0])[0, 1] if np.ptp(scores) else 0
         return np.array([chdtrc(1, (len(scores) - 1) * correlation**2)])
 
     def strength(self, concordance: float, contrast: int | None = None) -> str:
