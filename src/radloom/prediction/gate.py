@@ -171,7 +171,7 @@ class Gate:
         # Both read the outcome from the columns that the candidate was trained with.
         sheet = bundles[0].sheet
         given = {key: sheet[key] for key in OUTCOME_KEYS if key in sheet}
-        given |= {"labels": self.params.labels, "encoder_folder": self.encoder_folder}
+        given |= {"labels": self.params.labels, "encoder_folder": self.encoder_folder and str(self.encoder_folder)}
         with TemporaryDirectory() as cache:
             try:
                 predictions = [apply_bundle(bundle, holdout, given, Path(cache), self.jobs) for bundle in bundles]
