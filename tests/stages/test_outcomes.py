@@ -80,6 +80,10 @@ def test_a_study_is_registered_promoted_and_predicts(radloom, kind):
     assert "promote.holdout" in radloom("promote", **{f"promote__min_{metric}": 0}, status=2)
     said = radloom("promote", promote__holdout="new.csv", **{f"promote__min_{metric}": 0}, status=2)
     assert "on 100 cases of new.csv" in said
+    key = "min_holdout_events" if kind == "survival" else "min_holdout_patients"
+    count = new["died"].sum() if kind == "survival" else len(new)
+    said = radloom("promote", promote__holdout="new.csv", **{f"promote__{key}": count + 1}, status=2)
+    assert f"too small: {count} patients" in said
 
 
 def test_a_model_with_other_horizons_does_not_replace_the_champion(radloom):

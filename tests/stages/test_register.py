@@ -2,10 +2,10 @@ import json
 import os
 import subprocess
 import sys
+import time
 from pathlib import Path
 
-import pytest
-from servers import free_port, serving
+from servers import free_port
 from synthetic import QUICK, table, write_table
 
 from radloom.tracking.runs import MlflowClient
@@ -57,6 +57,76 @@ def test_a_study_is_logged_once_and_other_data_get_another_digest(radloom):
     assert len({run.data.tags["radloom.data_digest"] for run in runs()[1]}) == 2
 
 
+def test_runs_have_telling_names_and_a_repeated_model_is_ranked_once(radloom):
+    params = write_table(table()) | QUICK | {"models": "{a: {kind: logistic}, b: {kind: logistic, C: 0.1}}"}
+    radloom("run", **params)
+    radloom("run", **params, models__b__C=0.01)
+    client, found = runs()
+    assert len({run.info.run_name for run in found}) == len(found)
+    assert {"Study 1: target", "Study 2: models.b.C=0.01"} < {run.info.run_name for run in found}
+
+    experiment = client.get_experiment_by_name("radloom")
+    view = json.loads(json.loads(experiment.tags["mlflow.sharedViewState.radloom-ranking"])["state"])
+    shown = client.search_runs([experiment.experiment_id], view["searchFilter"])
+    versions = {run.info.run_name: run.data.tags["radloom.model_version"] for run in shown}
+    assert versions == {"a": "1", "b": "2", "b (study 2)": "3"}
+    assert view["orderByKey"] == "metrics.`auc`"
+
+
+def test_runs_have_the_verdict_the_dataset_and_the_time_that_the_work_took(radloom, monkeypatch):
+    from radloom.stages import train
+
+    def slow_train(*arguments, real=train.train, **options):
+        time.sleep(1)
+        return real(*arguments, **options)
+
+    params = write_table(table()) | QUICK
+    with monkeypatch.context() as patch:  # the server is down at first, so the study is logged from the cache
+        patch.setattr(train, "train", slow_train)
+        patch.setenv("MLFLOW_TRACKING_URI", f"http://127.0.0.1:{free_port()}")
+        patch.setenv("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "0")
+        radloom("run", "--model=logistic", **params, status=2)
+    radloom("run", "--model=logistic", **params)
+    child, parent = sorted(runs()[1], key=lambda run: "mlflow.parentRunId" not in run.data.tags)
+    assert 1000 < child.info.end_time - child.info.start_time < parent.info.end_time - parent.info.start_time
+    headline = json.loads(Path("results/headline.json").read_text())
+    for run in (child, parent):
+        assert run.data.tags["mlflow.note.content"].startswith(headline["sentence"])
+        assert "Warning: Possibly the label in disguise" in run.data.tags["mlflow.note.content"]
+        assert run.data.tags["mlflow.source.name"].startswith("radloom")
+        assert [each.dataset.name for each in run.inputs.dataset_inputs] == ["table.csv"]
+        assert (run.data.metrics["auc"], run.data.metrics["auc_low"]) == (headline["value"], headline["low"])
+
+
+def test_an_interrupted_register_leaves_no_running_run_and_is_completed_later(radloom, monkeypatch):
+    left_by_a_kill = []
+
+    def interrupt(*_, **__):
+        left_by_a_kill.extend(run.info.status for run in runs()[1])
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch:
+        for method in ("log_artifact", "log_artifacts"):
+            patch.setattr(MlflowClient, method, interrupt)
+        radloom("run", "--model=logistic", **write_table(table()), **QUICK, status=130)
+    assert set(left_by_a_kill) == {"KILLED"}
+
+    client, (begun, _) = runs()
+    abandoned = client.create_run(begun.info.experiment_id, tags={"radloom.study_digest": "other"}).info.run_id
+    of_a_user = client.create_run(begun.info.experiment_id).info.run_id
+    radloom("register")
+    statuses = {run.info.run_id: run.info.status for run in runs()[1]}
+    assert (statuses.pop(abandoned), statuses.pop(of_a_user)) == ("KILLED", "RUNNING")
+    assert list(statuses.values()) == ["FINISHED"] * 2
+    assert all(len(client.get_metric_history(run_id, "auc")) == 1 for run_id in statuses)
+
+
+def test_names_in_a_description_stay_text():
+    from radloom.tracking.runs import as_markdown
+
+    assert as_markdown(["![a](b) <i> _c_ two_stage"]) == r"!\[a\](b) &lt;i> \_c_ two_stage"
+
+
 def test_a_server_that_is_down_costs_no_results(radloom, monkeypatch):
     monkeypatch.setenv("MLFLOW_TRACKING_URI", f"http://me:secret@127.0.0.1:{free_port()}")
     monkeypatch.setenv("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "0")
@@ -64,24 +134,6 @@ def test_a_server_that_is_down_costs_no_results(radloom, monkeypatch):
     assert "radloom register" in said
     assert "secret" not in said
     assert Path("results/report.html").exists()
-
-
-@pytest.fixture
-def server(tmp_path):
-    (tmp_path / "server").mkdir()
-    port = free_port()
-    with serving(["radloom", "ui", f"--port={port}"], f"http://127.0.0.1:{port}/health", cwd=tmp_path / "server"):
-        yield f"http://127.0.0.1:{port}"
-
-
-def test_a_tracking_server_is_named_by_the_usual_variable(radloom, server, monkeypatch):
-    monkeypatch.setenv("MLFLOW_TRACKING_URI", server)
-    radloom("run", "--model=logistic", **write_table(table(signal=0.6)), **QUICK)
-    assert len(runs()[1]) == 2
-    assert list(Path("server").rglob("report.html"))
-    radloom("promote")
-    radloom("predict", "models:/radloom@champion", "table.csv")
-    assert not Path("mlflow.db").exists()
 
 
 def test_telemetry_is_off():

@@ -12,7 +12,7 @@ from radloom.runtime.progress import say
 from radloom.runtime.stamp import digest, release
 from radloom.tracking import LOCAL_STORE, tracking_uri
 from radloom.tracking.client import connect
-from radloom.tracking.ranking import save_ranking
+from radloom.tracking.ranking import name_version, save_views
 from radloom.tracking.registry import CHALLENGER, FOLDS_TAG, METRIC_TAG, Registry, Version
 from radloom.tracking.runs import DATA_TAG, Run, StudyLog, open_experiment
 from radloom.workspace.durations import duration
@@ -37,7 +37,7 @@ def register(params: Tracking, results: Results, commit: Mapping[str, str]) -> d
         log = StudyLog(client, experiment_id, digest(*logged), description.data.sheet.name, tags)
         run_id, run_ids, is_new = log.log(parent)
         if is_new:
-            save_ranking(client, experiment_id)
+            save_views(client, experiment_id)
         registry = Registry(client, params.registered_name)
         registry.create()
         earlier = registry.validated_on(description.folds_digest)
@@ -45,6 +45,8 @@ def register(params: Tracking, results: Results, commit: Mapping[str, str]) -> d
             name: _version(registry, study, name, earlier.get(study.key(name)), run_ids[name], tags)
             for name in study.models
         }
+        for name, version in versions.items():
+            name_version(client, run_ids[name], version)
         kept = registry.holder(CHALLENGER) if EXPERIMENT_TAG in commit else None  # an experiment may be abandoned
         challenger = kept or _challenger(registry, study, [*earlier.values(), *versions.values()])
         registry.set_alias(CHALLENGER, challenger)

@@ -3,6 +3,7 @@
 import shutil
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from unittest.mock import patch
 
 import pandas as pd
 from mlflow import MlflowClient
@@ -28,7 +29,9 @@ def log_model(client: MlflowClient, run_id: str, folder: Path, tags: dict[str, s
     )
     if bundle.extraction:
         takes = Schema([*takes.inputs, ColSpec("string", SETTINGS_DIGEST, required=False)])
-    with TemporaryDirectory() as temporary:
+    # MLflow would read the file list of every installed package, only to find that these four are installed.
+    unchecked = patch("mlflow.utils.environment.warn_dependency_requirement_mismatches", create=True)
+    with unchecked, TemporaryDirectory() as temporary:
         # Under a name of its own, the copy hides neither an installed radloom nor another model's copy.
         scratch, package = Path(temporary), f"radloom_inference_{code_stamp('inference')[:8]}"
         shutil.copytree(PACKAGE / "inference", scratch / package, ignore=shutil.ignore_patterns("__pycache__"))

@@ -104,11 +104,11 @@ class StudyLog:
         last_number = int(experiment.tags.get(_COUNT_TAG, 0))
         number = str(last_number + 1)
         self.client.set_experiment_tag(self.experiment_id, _COUNT_TAG, number)
-        name = f"Study {number} of {study.name}"
+        subject = study.name
         for last in self._search(f"tags.`{_NUMBER_TAG}` = '{last_number}' AND attributes.status = 'FINISHED'"):
             if _PARENT_TAG not in last.data.tags and (changes := self._changes(study, last)):
-                name += f": {listing(changes, 2)}"
-        return self._begin(study, name[:_LONGEST_NAME], {_NUMBER_TAG: number})
+                subject = listing(changes, 2)
+        return self._begin(study, f"Study {number}: {subject}"[:_LONGEST_NAME], {_NUMBER_TAG: number})
 
     def _changes(self, study: Run, last: entities.Run) -> list[str]:
         now, before = _params(study), last.data.params

@@ -5,6 +5,7 @@ runner. At its start, that one also asks Docker for the assistant's containers. 
 """
 
 import socket
+import warnings
 from pathlib import Path
 
 from werkzeug.serving import make_server
@@ -32,6 +33,7 @@ _ADDED_TO_PAGE = """<style>[data-assistant-ui] {{ display: none !important }}</s
 <script>
 localStorage.setItem("mlflow.assistant.fab.autoOpenedOnFirstLoad_v1", "true");
 localStorage.setItem("mlflow.assistant.panelOpen_v1", "false");
+localStorage["mlflow.workflowType_v1"] ??= '"machine_learning"';
 if (!location.hash) location.replace("#{route}");
 </script>"""
 
@@ -44,8 +46,10 @@ def serve_ui(port: int) -> None:
         raise InputError(f"Port {port} cannot be used ({error}). Choose another with --port.") from None
     fix = "Check that this is the study's folder."
     with listener, environment(_VIEWER), log_level("werkzeug", "WARNING"), connect(fix) as client:
-        from mlflow.server import app
+        from mlflow.server import app, handlers
 
+        warnings.filterwarnings("ignore", module="mlflow")  # of libraries that it uses
+        handlers.initialize_backend_stores()  # else the first requests all do that at once
         page = Path(str(app.static_folder), "index.html").read_text("utf-8")
 
         def first_page() -> str:
