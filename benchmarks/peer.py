@@ -12,6 +12,7 @@ import numpy as np
 import pictologics
 import PIL.Image
 from pictologics import Image, RadiomicsPipeline
+from pictologics.features import morphology
 
 warnings.simplefilter("ignore")
 FAMILIES = ["intensity", "glcm", "glrlm", "glszm", "ngtdm", "ngldm"]
@@ -68,12 +69,44 @@ def measure_case(case, wavelets):
     return np.concatenate(values)
 
 
+@cache
+def ibsi_pipeline(steps):
+    """`steps` are JSON. The four features that IBSI has not standardised, and radloom lacks, are not computed."""
+    morphology._get_mvee_features = lambda *_: {}
+    boxes = morphology._get_bounding_box_features
+    morphology._get_bounding_box_features = lambda vertices, _, *rest: boxes(vertices, None, *rest)
+    found = RadiomicsPipeline(load_standard=False)
+    found.add_config("ibsi", json.loads(steps))
+    return found
+
+
+@cache
+def load_as_measured(path, dtype):
+    image = load(path)
+    return Image(np.ascontiguousarray(image.array, dtype), image.spacing, image.origin)
+
+
+def time_ibsi(job):
+    """The seconds for one ROI. Its values go to the file that the job names."""
+    runner = ibsi_pipeline(json.dumps(job["steps"]))
+    image, mask = load_as_measured(job["image"], float), load_as_measured(job["mask"], np.uint8)
+    start = time.perf_counter()
+    values = runner.run(image, mask)["ibsi"]
+    seconds = time.perf_counter() - start
+    runner.clear_log()
+    values.to_csv(job["values"], header=False)
+    return seconds
+
+
 if __name__ == "__main__":
     loaded = cache(load)
     with get_context("spawn").Pool(2) as pool:
         pool.map(time.sleep, [1, 1], 1)  # until its workers have started
         for line in sys.stdin:
             job = json.loads(line)
+            if "steps" in job:
+                print(time_ibsi(job), flush=True)
+                continue
             if "cases" in job:
                 start, tasks = time.perf_counter(), [(case, job["wavelets"]) for case in job["cases"]]
                 list((pool.starmap if job["jobs"] > 1 else starmap)(measure_case, tasks))
