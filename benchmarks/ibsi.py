@@ -47,7 +47,8 @@ def read(image_file, mask_file, labels, is_resampled):
     mask = Volume.from_itk(sitk.ReadImage(data_folder() / mask_file)).upright()
     mask = image.holding(np.isin(mask.array, labels))
     box = whole(image.array) if is_resampled else widened(mask.box, 7 // image.spacing, whole(image.array))
-    return (Volume(each.array[box].copy(), image.spacing, np.zeros(3), np.eye(3)) for each in (image, mask))
+    spacing = image.spacing.astype(np.float32).astype(float)  # as the peer reads it from NIfTI
+    return (Volume(each.array[box].copy(), spacing, np.zeros(3), np.eye(3)) for each in (image, mask))
 
 
 def ours(image, mask, method, sets):

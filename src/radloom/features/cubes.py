@@ -72,12 +72,16 @@ def _table(shares: list[tuple[int, Triangle, float]]) -> TriangleTable:
 
 
 def _largest_cuts(loop: list[Point]) -> list[list[Triangle]]:
-    """The triangulations of largest area, as marching cubes usually has them. No cut runs along a face of the cube."""
+    """The triangulations of marching cubes' usual table: those of largest area in which no cut runs along a face.
+
+    A loop of seven takes the largest that is as symmetric as itself, and so shares its area with no mirror image.
+    """
     cuts = _triangulations(loop)
     sides_on_faces = [sum(map(_sides_on_faces, cut)) for cut in cuts]
     cuts = [cut for cut, sides in zip(cuts, sides_on_faces, strict=True) if sides == len(loop)]
     areas = [round(sum(map(_area, cut)), 9) for cut in cuts]
-    return [cut for cut, area in zip(cuts, areas, strict=True) if area == max(areas)]
+    chosen = max(areas, key=lambda area: (len(loop) == 7 and areas.count(area) == 1, area))
+    return [cut for cut, area in zip(cuts, areas, strict=True) if area == chosen]
 
 
 @cache

@@ -11,22 +11,45 @@ from radloom.runtime.jit import kernel
 _NO_VERTEX = np.iinfo(np.int64).max
 
 
-def diameters_and_corners(padded: np.ndarray, spacing: np.ndarray) -> tuple[list[float], np.ndarray]:
-    """The diameters within planes of equal z, y and x, and in 3-D. `padded` has a layer of background all round.
-
-    The corners are the vertices that may be corners of the convex hull, in half voxels. The first is the lowest in z.
-    """
+def diameters(padded: np.ndarray, spacing: np.ndarray) -> list[float]:
+    """Within planes of equal z, y and x, and in 3-D. `padded` has a layer of background all round."""
     vertices, size, unit = _vertices(padded, 0), 2 * np.array(padded.shape), spacing / 2
     hulls = np.zeros(len(vertices), np.uint8)
     squares = [_in_planes(vertices, axis, size, unit, hulls) for axis in range(3)]
-    corners = vertices[hulls == 3]
-    return np.sqrt([*squares, _farthest(corners, unit)]).tolist(), corners
+    squares.append(farthest(vertices[hulls == 3], unit))
+    return np.sqrt(squares).tolist()
+
+
+def corner_voxels(padded: np.ndarray, spacing: np.ndarray) -> np.ndarray:
+    """The indices of the voxels that may be corners of the convex hull of all voxels."""
+    ends, size = _row_ends(padded), np.array(padded.shape)
+    hulls = np.zeros(len(ends), np.uint8)
+    for axis in range(3):
+        _in_planes(ends, axis, size, spacing, hulls)
+    return ends[hulls == 3]
 
 
 def flat_diameter(padded: np.ndarray, spacing: np.ndarray) -> float:
     """Of a region in one plane of equal z."""
     vertices = _vertices(padded, 1)
     return _in_planes(vertices, 0, 2 * np.array(padded.shape), spacing / 2, np.zeros(len(vertices), np.uint8)) ** 0.5
+
+
+@kernel
+def _row_ends(padded: np.ndarray) -> np.ndarray:
+    depth, height, width = padded.shape
+    ends, count = np.empty((2 * depth * height, 3), np.int32), 0
+    for z in range(depth):
+        for y in range(height):
+            row, first, last = padded[z, y], np.uint64(0), np.uint64(width - 1)
+            while first < last and not row[first]:
+                first += np.uint64(1)
+            while first < last and not row[last]:
+                last -= np.uint64(1)
+            for x, is_new in ((first, row[first] > 0), (last, first < last)):
+                ends[count, 0], ends[count, 1], ends[count, 2] = z, y, x
+                count += is_new
+    return ends[:count]
 
 
 @kernel
@@ -105,7 +128,8 @@ def _in_planes(vertices: np.ndarray, axis: int, size: np.ndarray, unit: np.ndarr
 
 
 @kernel
-def _farthest(points: np.ndarray, unit: np.ndarray) -> float:
+def farthest(points: np.ndarray, unit: np.ndarray) -> float:
+    """The largest squared distance between two of them."""
     largest = 0.0
     for i in range(len(points)):
         for j in range(i):

@@ -3,7 +3,7 @@
 import numpy as np
 
 from radloom.features.cubes import TriangleTable, triangle_table
-from radloom.features.diameters import diameters_and_corners, flat_diameter
+from radloom.features.diameters import diameters, flat_diameter
 from radloom.runtime.jit import kernel
 
 
@@ -15,7 +15,7 @@ def features_3d(inside: np.ndarray, spacing: np.ndarray) -> np.ndarray:
         volume,  # MeshVolume
         voxels * spacing.prod(),
         *others,
-        *diameters_and_corners(padded, spacing)[0],
+        *diameters(padded, spacing),
         major,
         minor,
         least,

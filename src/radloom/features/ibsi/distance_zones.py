@@ -11,20 +11,25 @@ def border_distances(outline: np.ndarray, lattice: Lattice) -> np.ndarray:
     occupied = lattice.occupied if outline is lattice.inside else lattice.laid_out(outline).ravel()
     voxels = lattice.voxels if outline is lattice.inside else occupied.nonzero()[0].astype(np.uint32)
     strides = lattice.step_offsets[np.abs(lattice.steps).sum(axis=1) == 1].tolist()
-    return _sweep(voxels, lattice.size, *map(np.uint32, [*strides, strides[0]][:3]))
+    return _sweep(voxels, lattice.size, *map(np.uint32, [*strides, strides[-1]][:3]))
 
 
 @kernel
 def _sweep(voxels: np.ndarray, size: int, first: np.uint32, second: np.uint32, third: np.uint32) -> np.ndarray:
     """One pass forwards and one backwards are exact for such a distance. In a slice, two of the strides are one."""
     distances = np.zeros(size, np.uint16)
+    last, distance = np.uint32(0), np.uint16(0)  # the voxel just done is mostly a neighbour, and is kept at hand
     for voxel in voxels:
+        beside = distance if voxel - first == last else distances[np.uint32(voxel - first)]
         nearest = min(distances[np.uint32(voxel - second)], distances[np.uint32(voxel - third)])
-        distances[voxel] = min(nearest, distances[np.uint32(voxel - first)]) + 1
+        distances[voxel] = distance = np.uint16(min(nearest, beside) + 1)
+        last = voxel
     for v in range(len(voxels) - 1, -1, -1):
         voxel = voxels[v]
+        beside = distance if voxel + first == last else distances[np.uint32(voxel + first)]
         nearest = min(distances[np.uint32(voxel + second)], distances[np.uint32(voxel + third)])
-        distances[voxel] = min(distances[voxel], min(nearest, distances[np.uint32(voxel + first)]) + 1)
+        distances[voxel] = distance = np.uint16(min(min(distances[voxel] - 1, nearest), beside) + 1)
+        last = voxel
     return distances
 
 

@@ -4,36 +4,34 @@ import numpy as np
 
 from radloom.runtime.jit import kernel, summing_kernel
 
-# Four corners of the octahedron around one voxel, and the faces between them, anticlockwise from outside.
-_SEED = np.array([(1, 0, 0), (-1, 0, 0), (0, 1, 0), (0, 0, 1)])
-_SEED_FACES = np.array([(0, 1, 3), (0, 2, 1), (0, 3, 2), (1, 2, 3)])[:, ::-1].copy()
+# From a voxel's centre to the vertices that the mesh may have around it, in half voxels.
+_AROUND = np.array([(1, 0, 0), (-1, 0, 0), (0, 1, 0), (0, 0, 1), (0, -1, 0), (0, 0, -1)])
+_TETRAHEDRON = np.array([(3, 1, 0), (1, 2, 0), (2, 3, 0), (3, 2, 1)])  # of the first four, anticlockwise from outside
 _STRIDE = 1_000_003  # a prime: in so scattered an order, a new point sees few faces
 
 
 @kernel
-def hull_measures(points: np.ndarray, unit: np.ndarray) -> tuple[float, float]:
-    """The volume and the area. `points` are in half voxels, each of size `unit`, and the first is the lowest in z.
+def convex_hull(voxels: np.ndarray, half_voxel: np.ndarray) -> tuple[float, float, np.ndarray]:
+    """Its volume, its area, and its corners in half voxels. `voxels` are the indices of the region's outermost ones.
 
-    Points are added one by one to a tetrahedron in that point's voxel. The faces that a point sees make way for a cone
-    from it to their rim.
+    Points are added one by one to a tetrahedron. The faces that a point sees make way for a cone from it to their rim.
     """
-    count = len(points)
-    corners = np.empty((count + 4, 3))
-    for axis in range(3):
-        for p in range(count):
-            corners[p, axis] = points[p, axis] - points[0, axis] - (axis == 0)
-        for p in range(4):
-            corners[count + p, axis] = _SEED[p, axis]
-    faces, planes = np.empty((2 * count + 8, 3), np.int64), np.empty((4, 2 * count + 8))
+    count = len(_AROUND) * len(voxels)
+    corners = np.empty((count, 3), np.int32)
+    for point in range(count):
+        voxel, side = divmod(point, len(_AROUND))
+        for axis in range(3):
+            corners[point, axis] = 2 * voxels[voxel, axis] + _AROUND[side, axis]
+    faces, planes = np.empty((2 * count, 3), np.int64), np.empty((4, 2 * count))
     seen, edges = np.empty(len(faces), np.int64), np.empty((3 * len(faces), 2), np.int64)
-    for face in range(4):
-        a, b, c = _SEED_FACES[face, 0], _SEED_FACES[face, 1], _SEED_FACES[face, 2]
-        _set_face(faces, planes, face, corners, count + a, count + b, count + c)
+    face_count = len(_TETRAHEDRON)
+    for face in range(face_count):
+        _set_face(faces, planes, face, corners, _TETRAHEDRON[face, 0], _TETRAHEDRON[face, 1], _TETRAHEDRON[face, 2])
 
-    face_count = 4
     for step in range(count):
         point = step * _STRIDE % count
-        seen_count = _seen_faces(planes, face_count, corners[point, 0], corners[point, 1], corners[point, 2], seen)
+        z, y, x = float(corners[point, 0]), float(corners[point, 1]), float(corners[point, 2])
+        seen_count = _seen_faces(planes, face_count, z, y, x, seen)
         for k in range(seen_count):
             for side in range(3):
                 edges[3 * k + side, 0], edges[3 * k + side, 1] = faces[seen[k], side], faces[seen[k], (side + 1) % 3]
@@ -51,14 +49,20 @@ def hull_measures(points: np.ndarray, unit: np.ndarray) -> tuple[float, float]:
                 _set_face(faces, planes, face_count, corners, start, end, point)
                 face_count += 1
 
-    volume = area = 0.0
+    volume, area, is_corner = 0.0, 0.0, np.zeros(count, np.bool_)
     for face in range(face_count):
-        volume += planes[3, face]
-        area += np.sqrt(
-            (planes[0, face] / unit[0]) ** 2 + (planes[1, face] / unit[1]) ** 2 + (planes[2, face] / unit[2]) ** 2
-        )
-    cell = unit[0] * unit[1] * unit[2]
-    return volume * cell / 6, area * cell / 2
+        square = 0.0
+        for axis in range(3):
+            square += (planes[axis, face] / half_voxel[axis]) ** 2
+            is_corner[faces[face, axis]] = True
+        volume, area = volume + planes[3, face], area + np.sqrt(square)
+    cell = half_voxel[0] * half_voxel[1] * half_voxel[2]
+    kept = 0
+    for point in range(count):
+        for axis in range(3):
+            corners[kept, axis] = corners[point, axis]
+        kept += is_corner[point]
+    return volume * cell / 6, area * cell / 2, corners[:kept]
 
 
 @kernel
@@ -76,18 +80,13 @@ def _set_face(faces: np.ndarray, planes: np.ndarray, face: int, corners: np.ndar
 
 @summing_kernel
 def _seen_faces(planes: np.ndarray, face_count: int, z: float, y: float, x: float, seen: np.ndarray) -> int:
-    """Writes the faces that a point is strictly above into `seen`, and counts them. A bit set tests 64 at once."""
+    """Writes the faces that a point is strictly above into `seen`, and counts them."""
     count = 0
-    for start in range(0, face_count, 64):
-        bits = np.uint64(0)
-        for i in range(np.uint64(min(64, face_count - start))):
-            face = np.uint64(start) + i
-            is_above = planes[0, face] * z + planes[1, face] * y + planes[2, face] * x > planes[3, face]
-            bits |= np.uint64(is_above) << i
-        number = start
-        while bits:
-            seen[count] = number
-            count += int(bits & np.uint64(1) > 0)
-            bits >>= np.uint64(1)
-            number += 1
+    for face in range(face_count):  # most points see none, which this loop finds in vector lanes
+        count += planes[0, face] * z + planes[1, face] * y + planes[2, face] * x > planes[3, face]
+    found = face = 0
+    while found < count:
+        seen[found] = face
+        found += planes[0, face] * z + planes[1, face] * y + planes[2, face] * x > planes[3, face]
+        face += 1
     return count

@@ -4,8 +4,8 @@ import numpy as np
 
 from radloom.features import shape
 from radloom.features.cubes import closed_triangle_table
-from radloom.features.diameters import diameters_and_corners, flat_diameter
-from radloom.features.ibsi.hull import hull_measures
+from radloom.features.diameters import corner_voxels, farthest, flat_diameter
+from radloom.features.ibsi.hull import convex_hull
 from radloom.runtime.jit import summing_kernel
 
 # The features that need no thickness. The first is then the area.
@@ -20,8 +20,8 @@ def morphology(outline: np.ndarray, inside: np.ndarray, values: np.ndarray, spac
     volume, area, *roundness = shape.mesh_measures(padded, spacing, closed_triangle_table())
     area_to_volume, sphericity, disproportion, compactness_1, compactness_2 = roundness
     voxels, shift, mean, (least, minor, major) = _mass(padded, inside, values, spacing)
-    (*_, diameter), corners = diameters_and_corners(padded, spacing)
-    hull_volume, hull_area = hull_measures(corners, spacing / 2)
+    half_voxel = spacing / 2
+    hull_volume, hull_area, corners = convex_hull(corner_voxels(padded, spacing), half_voxel)
     depth, height, width = (spacing * outline.shape).tolist()
     ellipsoid_volume = np.pi / 6 * major * minor * least
     return [
@@ -35,7 +35,7 @@ def morphology(outline: np.ndarray, inside: np.ndarray, values: np.ndarray, spac
         sphericity,
         disproportion - 1,  # asphericity
         shift,
-        diameter,
+        farthest(corners, half_voxel) ** 0.5,  # the diameter
         major,
         minor,
         least,
