@@ -27,6 +27,7 @@ stages:
       - results/features.csv
       - results/repeats.parquet
       - results/exclusions.csv
+      - results/ibsi_identifiers.csv
       - results/recurrence.json
       - results/extract.json
 

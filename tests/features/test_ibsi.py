@@ -1,43 +1,44 @@
-"""The table of docs/ibsi.md against IBSI's consensus values."""
+"""IBSI 1's reference values, from the example parameter files and the command line."""
 
-import re
 from pathlib import Path
 
 import pandas as pd
 import pytest
 
-from radloom import FeatureExtractor
-from radloom.features.names import FEATURES, REMOVED
+from radloom.features.ibsi.names import AGGREGATIONS, identify
 
-ROWS = re.findall(r"\| (\w+) \| (\w+) \| \w{4} \| `(\w+)` \|", (Path(__file__).parents[2] / "docs/ibsi.md").read_text())
+EXAMPLES = Path(__file__).parents[2] / "examples/ibsi"
+COUNTS = {"digital": 482, "A": 346, "B": 346, "C": 210, "D": 210, "E": 210}  # 1,804 in all
 
 
-@pytest.mark.parametrize("space", ["3D", "2_5D"])
-def test_the_digital_phantom(data, space):
+@pytest.fixture(scope="module")
+def reference(data):
+    """The features that have a consensus value."""
+    table = pd.read_csv(data / "reference/ibsi/ibsi1_values.csv", dtype={"code": str})
+    return table.dropna(subset=["code", "value"]).set_index("tag")
+
+
+@pytest.mark.parametrize("configuration", COUNTS)
+def test_every_reference_value(radloom, data, reference, configuration):
     folder = data / "reference/ibsi"
-    reference = pd.read_csv(folder / "reference_values.csv", index_col="tag")
-    classes = {family: list(names) for family, names in FEATURES.items() if family != "shape2D"}
-    extractor = FeatureExtractor({"featureClass": classes}, binWidth=1, force2D=space != "3D")
-    found = extractor.execute(folder / "phantom.nii.gz", folder / "mask.nii.gz")
-    # The two listed departures that show on the phantom.
-    found["original_firstorder_Kurtosis"] -= 3
-    for axis in ("Major", "Minor", "Least"):
-        found[f"original_shape_{axis}AxisLength"] *= (74 / 73) ** 0.5  # the mask has 74 voxels
-    for family, name, tag in ROWS:
-        suffix = {"shape": "", "firstorder": "", "glcm": f"_{space}_avg", "glrlm": f"_{space}_avg"}
-        expected, tolerance = reference.loc[tag + suffix.get(family, f"_{space}"), ["reference value", "tolerance"]]
-        value = float(f"{found[f'original_{family}_{name}']:.3g}")  # IBSI compares three significant digits
-        assert abs(value - expected) <= tolerance, name
+    image, mask = ("phantom", "mask") if configuration == "digital" else ("ct/image", "ct/mask")
+    Path("cases.csv").write_text(f"case,image,mask\nphantom,{folder / image}.nii.gz,{folder / mask}.nii.gz\n")
+    radloom("extract", "--params", EXAMPLES / f"{configuration}.yaml", data__manifest="cases.csv", data__id="case")
+
+    expected = reference[reference["configuration"] == configuration].rename(index="ibsi_{}".format)
+    found = pd.read_csv("results/features.csv", index_col=0).iloc[0]
+    assert len(expected) == COUNTS[configuration]
+    assert sorted(found.index) == sorted(expected.index)
+
+    # IBSI accepts a value if it, or its rounding to three significant digits, is within the tolerance.
+    compared = expected[["value", "tolerance"]].assign(found=found, rounded=found.map("{:.3g}".format).astype(float))
+    errors = compared[["found", "rounded"]].sub(compared["value"], axis=0).abs().min(axis=1)
+    failed = compared[~(errors <= compared["tolerance"] * (1 + 1e-9))]
+    assert failed.empty, failed.to_string()
 
 
-def test_the_table_leaves_out_only_what_ibsi_lacks():
-    ours = {
-        (family, name) for family, names in FEATURES.items() for name in names if name not in REMOVED.get(family, ())
-    }
-    others = {name for family, name in ours - {row[:2] for row in ROWS} if family != "shape2D"}
-    assert others == {
-        "TotalEnergy",
-        "StandardDeviation",
-        "MCC",
-        *(f"Maximum2DDiameter{n}" for n in ("Slice", "Row", "Column")),
-    }
+def test_identifiers_are_ibsis(reference):
+    for tag, row in reference.iterrows():
+        feature, aggregation = identify(f"core__t1__ibsi_{tag}")
+        assert feature.identifier == row["code"]
+        assert AGGREGATIONS[aggregation].identifier == row["aggregation_code"] if aggregation else tag == feature.tag

@@ -10,7 +10,7 @@ from cases import write_manifest
 from synthetic import itk, lesion, write_cohort
 
 from radloom.columns import Column
-from radloom.params.extract import DerivedRegion, Extract, Recurrence
+from radloom.params.extract import DerivedRegion, Extract, Ibsi, Recurrence
 from radloom.report.extraction_text import extraction_text
 
 OTHER_VALUES = {
@@ -19,9 +19,11 @@ OTHER_VALUES = {
     "settings": {"setting": {}, "imageType": {"Original": {}}, "featureClass": {"glcm": ["Idn"]}},
     "sets": ["pyradiomics", "aerts", "rqa", "deep"],
     "rqa": {"exact": True, "radius": 0.5, "min_line": 3},
+    "ibsi": {"families": ["statistics"], "interpolation": "linear", "round": True, "range": [None, 2], "outliers": 3},
     "spacing": 2,
     "in_plane": True,
     "bin_width": 0.1,
+    "bin_count": 64,
     "wavelet": True,
     "log_sigmas": [2],
     "filters": [{"kind": "mean", "support": 3}],
@@ -38,12 +40,13 @@ OTHER_VALUES = {
     "view_size": 56,
     "views": "single",
 }
+OTHER_IBSI = OTHER_VALUES["ibsi"] | {"ivh_bin_width": 0.5, "ivh_bin_count": 100}
 RING = {"of": "core", "from": 0, "to": 5}
 OTHER_RINGS = {"of": "whole", "from": -1, "to": 4, "within": "whole", "range": [None, 200]}
 
 
 def text(ring=RING, labels=(1,), window=None, dimensions=(3,), **options):
-    base = {"sets": ["pyradiomics", "rqa", "deep"], "encoder_digest": "a" * 64}
+    base = {"sets": ["pyradiomics", "ibsi", "rqa", "deep"], "encoder_digest": "a" * 64}
     recipe = {
         "extract": Extract(**base | options).model_dump(mode="json"),
         "regions": {"core": labels, "whole": [1, 2], "ring": DerivedRegion(**ring).model_dump(mode="json")},
@@ -70,6 +73,7 @@ def test_each_parameter_of_the_extraction_changes_the_methods(key):
 
 def test_each_detail_changes_the_methods():
     assert OTHER_VALUES["rqa"].keys() == Recurrence.model_fields.keys()
+    assert {"aggregations", *OTHER_IBSI} == Ibsi.model_fields.keys()  # those are read from the columns
     assert OTHER_RINGS.keys() == DerivedRegion(**RING).model_dump().keys()
     texts = [
         text(),
@@ -77,6 +81,8 @@ def test_each_detail_changes_the_methods():
         text(dimensions=[2]),
         text(window=[-160, 240]),
         *(text(rqa={key: value}) for key, value in OTHER_VALUES["rqa"].items()),
+        text(spacing=2),
+        *(text(spacing=2, ibsi={key: value}) for key, value in OTHER_IBSI.items()),
         *(text(ring=RING | {key: value}) for key, value in OTHER_RINGS.items()),
         text(settings=OTHER_VALUES["settings"]),
         text(settings=OTHER_VALUES["settings"] | {"featureClass": {"glcm": []}}),

@@ -128,7 +128,8 @@ def recipe_of(plan: Plan, params: Extract, data: Data) -> dict[str, Any]:
     """All that decides the features, and no path of the cohort: a bundle measures new cases by it."""
     method = next(iter(plan.methods.values()))
     settings = method.sections if params.settings is not None and isinstance(method, ParameterFile) else None
-    extract = params.model_dump(mode="json", exclude=None if plan.deep else set(DEEP_OPTIONS)) | {"settings": settings}
+    unused = {*(() if plan.deep else DEEP_OPTIONS), *(() if "ibsi" in params.sets else ("ibsi",))}
+    extract = params.model_dump(mode="json", exclude=unused) | {"settings": settings}
     recipe = {
         "extract": extract,
         "regions": data.model_dump(mode="json")["regions"],

@@ -17,6 +17,7 @@ from radloom.report.sections.added_value import added_value_sections
 from radloom.report.sections.checklists import checklist_section
 from radloom.report.sections.cohort import cohort_section
 from radloom.report.sections.features import importance_sections, stability_sections
+from radloom.report.sections.identifiers import identifier_sections
 from radloom.report.sections.models import model_section
 from radloom.report.sections.performance import calibration_section, performance_section
 from radloom.report.sections.signature import signature_sections
@@ -64,6 +65,7 @@ def document(outcome: OutcomeReport, headline: Headline, further: Sequence[Secti
     models = [model_section(found, outcome, name) for name in found.ranked]
     supplement = [
         checklist_section(checklists(Evidence(outcome, report))),
+        *identifier_sections(found.study),
         Section("Each model", models, csv=signature_tables(found, outcome)),
     ]
     return replace(report, supplement=supplement)

@@ -5,6 +5,8 @@ from pathlib import PurePath
 from typing import Any
 
 from radloom.columns import Column
+from radloom.features.ibsi.processing import OPTIONS, Processing
+from radloom.report import ibsi_text
 from radloom.report.filter_text import filter_text
 from radloom.report.formats import words
 from radloom.runtime.stamp import release
@@ -17,7 +19,13 @@ _INTENSITIES = {
     "ultrasound": ("kept as the displayed grey values", "a fixed bin number of 32 per ROI"),
     "raw": ("left unchanged", "a fixed bin width of 25"),
 }
-_FAMILIES = {"shape": "shape", "firstorder": "first-order", "rqa": "recurrence"}  # the others are abbreviations
+_FAMILIES = {  # the others are abbreviations
+    "firstorder": "first-order",
+    "rqa": "recurrence",
+    "histogram": "intensity histogram",
+    "ivh": "intensity-volume histogram",
+    **{name: name for name in ("shape", "morphology", "local intensity", "statistics")},
+}
 _ORTHOGONAL, _PARALLEL = "the ROI's largest slice along each axis", "three slices spread evenly over the ROI's volume"
 _VIEWS = {
     "auto": f"averaged over {_ORTHOGONAL}, or, for slices over 4.5 mm apart, over {_PARALLEL}",
@@ -33,8 +41,16 @@ def extraction_text(recipe: Mapping[str, Any], columns: Sequence[Column]) -> lis
     measured = [column for column in columns if column.source != "joined"]
     sentences = [_count(recipe, measured), *_reading(extract), *_regions(recipe)]
     if set(extract["sets"]) - {"deep"}:
-        sentences += [*_handcrafted_sets(extract), *_families(measured), *_preprocessing(recipe)]
+        sentences += [*_handcrafted_sets(extract), *_families(measured)]
+        if set(extract["sets"]) - {"deep", "ibsi"}:
+            sentences += _preprocessing(recipe)
+        if "ibsi" in extract["sets"]:
+            sentences += _ibsi(recipe, measured)
         sentences += filter_text(extract["filters"])
+        if "ibsi" in extract["sets"] and any(column.is_ibsi and column.filter != "original" for column in measured):
+            sentences.append(ibsi_text.ON_FILTERED_IMAGES)
+        if not extract["settings"]:
+            sentences.append("Otherwise, the extraction used radloom's default settings.")
     if "deep" in extract["sets"]:
         sentences += _deep(recipe, columns)
     if extract["perturbations"]:
@@ -53,7 +69,7 @@ def _count(recipe: Mapping[str, Any], columns: Sequence[Column]) -> str:
     """An ROI that is laid on several images has its shape features in the table once for each."""
 
     def identity(column: Column) -> object:
-        is_on_shared_mask = column.family == "shape" and column.image not in recipe["mask"]
+        is_on_shared_mask = column.is_shape and column.image not in recipe["mask"]
         return (column.region, column.feature) if is_on_shared_mask else column.name
 
     count = len(set(map(identity, columns)))
@@ -129,6 +145,8 @@ def _handcrafted_sets(extract: Mapping[str, Any]) -> Iterator[str]:
     if "pyradiomics" in extract["sets"]:
         how = "computed by" if extract["engine"] == "pyradiomics" else "computed according to the definitions of"
         yield f"Handcrafted features were {how} PyRadiomics (van Griethuysen et al. 2017)."
+    if "ibsi" in extract["sets"]:
+        yield ibsi_text.DEFINITIONS
     if "aerts" in extract["sets"]:
         yield f"The features {'included' if len(extract['sets']) > 1 else 'were'} those of Aerts et al. (2014)."
     if "rqa" in extract["sets"]:
@@ -150,8 +168,40 @@ def _preprocessing(recipe: Mapping[str, Any]) -> list[str]:
     extract = recipe["extract"]
     if extract["settings"]:
         return _parameter_file(extract["settings"])
-    steps = _for_each_image(recipe, "intensities", lambda image: _steps(extract, image))
-    return [*steps, "Otherwise, the extraction used radloom's default settings."]
+    return _for_each_image(recipe, "intensities", lambda image: _steps(extract, image))
+
+
+def _ibsi(recipe: Mapping[str, Any], columns: Sequence[Column]) -> Iterator[str]:
+    extract = recipe["extract"]
+    if set(extract["sets"]) - {"deep", "ibsi"}:
+        yield "The IBSI features had their own image processing, as follows."
+    yield from _for_each_image(recipe, "intensities", lambda image: _ibsi_steps(extract, image))
+    yield from ibsi_text.texture_text(columns)
+    image_types = (extract["settings"] or {}).get("imageType", {})
+    others = [f"{name} {options}" if options else name for name, options in image_types.items() if name != "Original"]
+    if filters := others or _pyradiomics_filters(extract):
+        yield f"The IBSI features were also computed on PyRadiomics' filtered images: {words(filters)}."
+
+
+def _ibsi_steps(extract: Mapping[str, Any], image: str) -> str:
+    if extract["settings"]:
+        preset, setting = "raw", extract["settings"]["setting"]
+        binning = setting | (extract["settings"]["imageType"].get("Original") or {})
+        normalised, bins = _INTENSITIES[preset][0], _bins(preset, binning.get("binWidth"), binning.get("binCount"))
+        if setting.get("normalize"):
+            limit = f", clipped at {setting['removeOutliers']:g}" if setting.get("removeOutliers") else ""
+            normalised = (
+                f"z-scored over the whole image{limit}, and multiplied by {setting.get('normalizeScale') or 1:g}"
+            )
+        spacing = setting.get("resampledPixelSpacing") if setting.get("interpolator", True) else None
+    else:
+        preset, setting = _own(extract["preset"], image), {}
+        normalised = _INTENSITIES[preset][0]
+        bins = _bins(preset, _own(extract["bin_width"], image), _own(extract["bin_count"], image))
+        spacing = None if preset == "raw" else _own(extract["spacing"], image)
+    processing = Processing.of({key: _own(extract["ibsi"][key], image) for key in OPTIONS}, preset, setting)
+    steps = ibsi_text.processing_text(processing, _spacing(spacing), bins, extract["ibsi"]["families"])
+    return " ".join([f"were {normalised}.", *steps])
 
 
 def _for_each_image(recipe: Mapping[str, Any], subject: str, predicate: Callable[[str], str]) -> list[str]:
@@ -208,37 +258,48 @@ def _voxel_size(size: Any) -> str:
     return " x ".join(f"{length:g}" for length in (size if isinstance(size, list) else [size])) + " mm"
 
 
+def _own(option: Any, image: str) -> Any:
+    """Its value for one image."""
+    return {name.lower(): each for name, each in option.items()}.get(image) if isinstance(option, dict) else option
+
+
 def _steps(extract: Mapping[str, Any], image: str) -> str:
-    def own(key: str) -> Any:
-        value = extract[key]
-        return {name.lower(): each for name, each in value.items()}.get(image) if isinstance(value, dict) else value
-
-    normalised, bins = _INTENSITIES[own("preset")]
-    if own("preset") == "raw":
-        return f"were {normalised} and discretised with {bins}, without resampling."
-    if own("bin_width"):
-        bins = f"a fixed bin width of {own('bin_width'):g}"
-    text = f"were {normalised} and discretised with {bins}, {_resampling(own('spacing'))}"
-    if own("in_plane"):
+    preset = _own(extract["preset"], image)
+    normalised, usual_bins = _INTENSITIES[preset]
+    if preset == "raw":
+        return f"were {normalised} and discretised with {usual_bins}, without resampling."
+    bins = _bins(preset, _own(extract["bin_width"], image), _own(extract["bin_count"], image))
+    spacing = _spacing(_own(extract["spacing"], image))
+    resampling = f"after B-spline resampling to {spacing}" if spacing else "without resampling"
+    text = f"were {normalised} and discretised with {bins}, {resampling}"
+    if _own(extract["in_plane"], image):
         text += "; texture features were computed in 2-D, within slices"
+    if filters := _pyradiomics_filters(extract):
+        text += f"; features were also computed on {words(filters)}"
+    return f"{text}."
 
+
+def _bins(preset: str, width: float | None, count: int | None) -> str:
+    if count:
+        return f"a fixed bin number of {count} per ROI"
+    return f"a fixed bin width of {width:g}" if width else _INTENSITIES[preset][1]
+
+
+def _pyradiomics_filters(extract: Mapping[str, Any]) -> list[str]:
     filters = []
     if extract["wavelet"]:
         filters.append("the sub-bands of a one-level coif1 wavelet transform")
     if extract["log_sigmas"]:
         filters.append(f"Laplacian of Gaussian images with a sigma of {words(extract['log_sigmas'])} mm")
-    if filters:
-        text += f"; features were also computed on {words(filters)}"
-    return f"{text}."
+    return filters
 
 
-def _resampling(spacing: Any) -> str:
+def _spacing(spacing: Any) -> str:
     """A spacing of 0 leaves its axis as it is."""
     if not spacing:
-        return "without resampling"
+        return ""
     sizes = spacing if isinstance(spacing, list) else [spacing]
-    lengths = " x ".join(f"{size:.3g}" for size in sizes if size)
-    text = f"after B-spline resampling to {lengths} mm"
+    text = " x ".join(f"{size:.3g}" for size in sizes if size) + " mm"
     unchanged = ["xyz"[axis] for axis, size in enumerate(sizes) if not size]
     if unchanged == ["z"]:
         return f"{text} within slices"

@@ -51,6 +51,9 @@ REFERENCES = {
     "2024;310:e231319. doi:10.1148/radiol.231319",
     "Griethuysen 2017": "van Griethuysen JJM, Fedorov A, Parmar C, et al. Computational radiomics system to decode the "
     "radiographic phenotype. Cancer Res 2017;77:e104-e107. doi:10.1158/0008-5472.CAN-17-0339",
+    "Zwanenburg 2020": "Zwanenburg A, Valli\u00e8res M, Abdalah MA, et al. The Image Biomarker Standardization "
+    "Initiative: standardized quantitative radiomics for high-throughput image-based phenotyping. Radiology "
+    "2020;295:328-338. doi:10.1148/radiol.2020191145",
     "Zou 2005": "Zou H, Hastie T. Regularization and variable selection via the elastic net. J R Stat Soc Series B "
     "2005;67:301-320. doi:10.1111/j.1467-9868.2005.00503.x",
 }

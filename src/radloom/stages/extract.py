@@ -9,6 +9,7 @@ import pandas as pd
 
 from radloom.cohort.cohort import Sources
 from radloom.extraction.result import Extraction, Gap, extract_features
+from radloom.features.ibsi.names import IDENTIFIER_HEADER, identifier_rows
 from radloom.options import Device
 from radloom.params.extract import Extract
 from radloom.params.study import Data
@@ -63,6 +64,9 @@ def _write_tables(extraction: Extraction, data: Data, results: Results) -> None:
 
     excluded = [Gap(case, "", "", "named in data.exclude") for case in data.exclude]
     write_csv(results.exclusions, pd.DataFrame(excluded + extraction.gaps, columns=Gap._fields))
+
+    identifiers = identifier_rows(extraction.features.columns)
+    write_csv(results.ibsi_identifiers, pd.DataFrame(identifiers, columns=IDENTIFIER_HEADER))
 
     plots = json.dumps(extraction.recurrence_plots)  # indented, each number would be a line
     write_bytes(results.recurrence_plots, plots.encode() + b"\n")

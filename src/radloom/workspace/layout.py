@@ -28,6 +28,7 @@ class Results:
         self.features_csv = folder / "features.csv"
         self.second_readings = folder / "repeats.parquet"
         self.exclusions = folder / "exclusions.csv"
+        self.ibsi_identifiers = folder / "ibsi_identifiers.csv"
         self.recurrence_plots = folder / "recurrence.json"
         self.extract_record = folder / "extract.json"
 
@@ -61,6 +62,7 @@ class Results:
             self.features_csv,
             self.second_readings,
             self.exclusions,
+            self.ibsi_identifiers,
             self.predictions,
             self.check_csv,
         ]

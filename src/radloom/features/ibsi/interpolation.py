@@ -11,6 +11,7 @@ from radloom.runtime.jit import kernel
 from radloom.volume import Box, Volume, bounding_box, box_size
 
 _HALF = 0.5 - 1e-6  # a voxel that is half inside belongs to the mask, however its share is rounded
+_PIECE = 128  # new voxels of a line that one matrix product gives
 _SPLINE_REACH = 28  # voxels; a cubic spline forgets by 0.27 a voxel
 
 
@@ -47,7 +48,7 @@ class CentredGrid:
         reach = _SPLINE_REACH if interpolation == "cubic" else 1
         source, positions = list(window), self._positions(window)
         for axis, along in positions.items():
-            source[axis] = slice(max(floor(along[0]) - reach, 0), floor(along[-1]) + reach + 1)
+            source[axis] = _reached(along, reach)
         values = self._array[tuple(source)].astype(np.float64, order="C")
         for axis, along in positions.items():
             values = _along_axis(values, axis, along - source[axis].start, interpolation)
@@ -85,10 +86,15 @@ class CentredGrid:
         }
 
 
+def _reached(positions: np.ndarray, reach: int) -> slice:
+    return slice(max(floor(positions[0]) - reach, 0), max(floor(positions[-1]), 0) + reach + 1)
+
+
 def _along_axis(values: np.ndarray, axis: int, positions: np.ndarray, interpolation: str) -> np.ndarray:
     lines = values.reshape(prod(values.shape[:axis]), values.shape[axis], -1)
     if interpolation == "cubic":
-        result = _cubic(lines, positions)
+        pieces = [_cubic(lines, positions[start : start + _PIECE]) for start in range(0, len(positions), _PIECE)]
+        result = np.concatenate(pieces, axis=1) if len(pieces) > 1 else pieces[0]
     else:
         result = _linear(lines, np.floor(positions + 0.5) if interpolation == "nearest" else positions)
     return result.reshape(*values.shape[:axis], len(positions), *values.shape[axis + 1 :])
@@ -111,18 +117,20 @@ def _linear(lines: np.ndarray, positions: np.ndarray) -> np.ndarray:
 
 
 def _cubic(lines: np.ndarray, positions: np.ndarray) -> np.ndarray:
-    """A cubic spline along the middle axis, as a matrix product. Each line is taken relative to its first value, so
-    that a uniform image stays exactly uniform.
+    """A cubic spline along the middle axis, as a matrix product with the voxels that it reaches.
+
+    Each line is taken relative to its first value, so that a uniform image stays exactly uniform.
     """
     from scipy.ndimage import spline_filter1d
 
-    length = lines.shape[1]
-    padded = np.arange(-_SPLINE_REACH, length + _SPLINE_REACH)
+    reached = _reached(positions, _SPLINE_REACH)
+    lines = lines[:, reached]
+    padded = reached.start + np.arange(-_SPLINE_REACH, lines.shape[1] + _SPLINE_REACH)
     beyond = np.maximum(2 - np.abs(positions[:, None] - padded), 0)
     basis = (beyond**3 - 4 * np.maximum(beyond - 1, 0) ** 3) / 6  # the cubic B-spline
     padded_weights = spline_filter1d(basis, 3, axis=1)
     weights = padded_weights[:, _SPLINE_REACH:-_SPLINE_REACH].copy()
-    weights[:, -1] += padded_weights[:, -_SPLINE_REACH:].sum(axis=1)  # the repeated edge; the other one is 0
+    weights[:, -1] += padded_weights[:, -_SPLINE_REACH:].sum(axis=1)  # the last value is repeated, and the first is 0
     first = lines[:, :1]
     if lines.shape[2] == 1:
         return ((lines - first)[:, :, 0] @ weights.T)[:, :, None] + first

@@ -1,9 +1,14 @@
 """IBSI's features: their tags, permanent identifiers and names. features.csv lists them in the order of the columns."""
 
 import csv
+from collections.abc import Iterable, Iterator
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
+
+from radloom.columns import Column
+
+IDENTIFIER_HEADER = ("column", "family", "feature", "identifier", "aggregation", "aggregation_identifier")
 
 
 class Feature(NamedTuple):
@@ -29,8 +34,8 @@ AGGREGATIONS = {
     "2D_comb": Aggregation("SUJT", "merged over directions in each slice, and averaged over slices"),
     "2_5D_avg": Aggregation("JJUI", "merged over slices for each direction, and averaged over directions"),
     "2_5D_comb": Aggregation("ZW7Z", "merged over slices and directions"),
-    "3D_avg": Aggregation("ITBB", "averaged over the 13 directions in 3-D"),
-    "3D_comb": Aggregation("IAZD", "merged over the 13 directions in 3-D"),
+    "3D_avg": Aggregation("ITBB", "computed in 3-D, and averaged over the 13 directions"),
+    "3D_comb": Aggregation("IAZD", "computed in 3-D, and merged over the 13 directions"),
     "2D": Aggregation("8QNN", "averaged over slices"),
     "2_5D": Aggregation("62GR", "merged over slices"),
     "3D": Aggregation("KOBO", "computed in 3-D"),
@@ -51,8 +56,16 @@ def column_names(family: str, aggregation: str = "", image: str = "") -> tuple[s
 
 def identify(column: str) -> tuple[Feature, str] | None:
     """The feature and the aggregation of a column of the IBSI set."""
-    _, is_ibsi, tag = column.rpartition("ibsi_")
-    return _by_tag().get(tag) if is_ibsi else None
+    return _by_tag().get(column.rpartition("ibsi_")[2]) if Column.parse(column).is_ibsi else None
+
+
+def identifier_rows(columns: Iterable[str]) -> Iterator[tuple[str, ...]]:
+    """For each column of the IBSI set, a row under `IDENTIFIER_HEADER`."""
+    for column in columns:
+        if found := identify(column):
+            feature, aggregation = found
+            code = AGGREGATIONS[aggregation].identifier if aggregation else ""
+            yield column, feature.family, feature.name, feature.identifier, aggregation, code
 
 
 @cache

@@ -14,7 +14,7 @@ from radloom.features.ibsi.processing import Processing
 from radloom.features.lattice import Lattice
 from radloom.features.methods import Roi
 from radloom.features.settings import Settings
-from radloom.volume import Box, Volume, odd_axis, relative, widened
+from radloom.volume import Box, Volume, relative, widened
 
 
 class Image(NamedTuple):
@@ -74,7 +74,7 @@ class Region:
         self._settings = settings = roi.parameters.discretisation
         self._processing, self._normaliser = roi.parameters.ibsi or Processing(), roi.normaliser
         scan, part, box = roi.in_scan()
-        self._scan_spacing = scan.spacing
+        self._scan = scan
         self.grid = CentredGrid(scan, settings.resampledPixelSpacing if settings.resamples else None)
         outline, box = self.grid.mask(part, box)
         check_size(outline, settings)
@@ -93,7 +93,7 @@ class Region:
     def slice_axis(self) -> int:
         if self.is_2d:
             return 0
-        return self._settings.force2Ddimension if self._settings.force2D else odd_axis(self._scan_spacing)
+        return self._settings.force2Ddimension if self._settings.force2D else self._scan.slice_axis
 
     @property
     def usual_aggregation(self) -> str:
