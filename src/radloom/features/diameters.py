@@ -48,7 +48,7 @@ def _row_ends(padded: np.ndarray) -> np.ndarray:
                 last -= np.uint64(1)
             for x, is_new in ((first, row[first] > 0), (last, first < last)):
                 ends[count, 0], ends[count, 1], ends[count, 2] = z, y, x
-                count += is_new
+                count += int(is_new)
     return ends[:count]
 
 

@@ -70,7 +70,7 @@ def _resegmentation(processing: Processing) -> str:
     limits = [f"{word} {limit:g}" for word, limit in ends.items() if limit is not None]
     steps = [f"to intensities of {words(limits)}"] if limits else []
     if processing.outliers:
-        steps.append(f"to those within {processing.outliers:g} standard deviations of its mean")
+        steps.append(f"to the voxels within {processing.outliers:g} standard deviations of its mean")
     if not steps:
         return "The ROI was not re-segmented."
     return f"The ROI's intensity mask was re-segmented {', and then '.join(steps)}; its morphological mask was not."
