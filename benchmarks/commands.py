@@ -86,10 +86,10 @@ def rows(folder, wanted):
         )
         ours, pandas = race([partial(cost, trained, *command) for command in commands], 3 * ROUNDS)
         yield row("`radloom predict`", ours, "importing pandas", pandas)
-    for name, models in (("auto", "`auto` alone"), ("default", "the default models")):
+    for name, models, rounds in (("auto", "`auto` alone", ROUNDS), ("default", "the default models", 1)):
         if name in wanted:
             commands = ("radloom", "run"), ("dvc", "repro"), ("radloom", "submit", "--local")
-            run, dvc, local = race([partial(from_scratch, studies[name], *command) for command in commands], ROUNDS)
+            run, dvc, local = race([partial(from_scratch, studies[name], *command) for command in commands], rounds)
             yield row(f"`dvc repro`, {models}", dvc, "`radloom run`", run)
             yield row(f"`radloom submit --local`, {models}", local, "`radloom run`", run)
 

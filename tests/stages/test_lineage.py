@@ -132,6 +132,24 @@ def test_parameters_that_were_committed_after_the_run_did_not_make_it(tags):
     assert_not_shown(tags("register", "--set=cv.folds=2"), "cv.folds")
 
 
+def test_some_of_the_models_are_the_commits_but_one_that_came_later_changes_the_report(tags):
+    write_params(models={"line": {"kind": "lda"}, "other": {"kind": "lda"}})
+    commit()
+    assert_clean(tags("run", "--model=line"))
+    write_params(models={"line": {"kind": "lda"}, "other": {"kind": "lda"}, "third": {"kind": "lda"}})
+    commit()
+    assert_not_shown(tags("register"), "lists other models")
+
+
+def test_radlooms_own_source_counts_where_the_commit_holds_it(tags, monkeypatch):
+    shell("mkdir source && echo 1 > source/__init__.py")
+    monkeypatch.setattr("radloom.workspace.lineage.PACKAGE", Path("source").absolute())
+    commit()
+    assert_clean(tags("run"))
+    Path("source/__init__.py").write_text("2")
+    assert_not_shown(tags("register"), "other radloom code")
+
+
 def test_another_parameter_file_counts_if_it_is_committed(tags, monkeypatch):
     commit()
     write_params("other.yaml", cv={"folds": 3, "repeats": 1})

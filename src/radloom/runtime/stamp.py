@@ -42,7 +42,7 @@ def shipped(name: str) -> str:
 def code_stamp(part: str = "") -> str:
     """Of a file or a whole folder, named by its path in the package. By default, of all of radloom."""
     path = PACKAGE / part
-    return _stamp(_files_under(path) if path.is_dir() else [path])
+    return _stamp(files_under(path) if path.is_dir() else [path])
 
 
 @cache
@@ -105,14 +105,14 @@ def _data_files(source: Path) -> list[Path]:
     if source.name != "__init__.py":
         return []
     own = [path for path in source.parent.iterdir() if path.suffix != ".py" and not (path / "__init__.py").exists()]
-    return [file for path in own for file in _files_under(path)]
+    return [file for path in own for file in files_under(path)]
 
 
-def _files_under(path: Path) -> list[Path]:
+def files_under(path: Path) -> list[Path]:
     """Without caches, hidden files and the copies that only a wheel has."""
     if path.name.startswith((".", "__pycache__")) or path == _SHIPPED:
         return []
-    return [file for inner in path.iterdir() for file in _files_under(inner)] if path.is_dir() else [path]
+    return [file for inner in path.iterdir() for file in files_under(inner)] if path.is_dir() else [path]
 
 
 def _stamp(files: Iterable[Path]) -> str:

@@ -59,6 +59,7 @@ class Inputs(NamedTuple):
     values: list[tuple[str, Any]]  # of the parameters
     digests: list[tuple[str, str]]  # of the files that they name
     code: set[str]  # the stamps of radloom
+    listed: list[str]  # the names in `models` when the report was written, though `--model` may have taken fewer
 
 
 class Freshness:
@@ -112,6 +113,8 @@ class Freshness:
             "after": reading.after,
             "code": code_stamp(),
         }
+        if reading.record == self.results.evaluate_record:
+            inputs["listed"] = list(self.params.models)  # one more model would change the report
         is_long = reading.record == self.results.extract_record  # it lists every case, and indenting is slow
         write_json(reading.record, _read(reading.record) | {"inputs": inputs}, indent=None if is_long else 2)
 
@@ -253,7 +256,7 @@ def recorded_inputs(results: Results) -> Inputs:
     search = _read(results.search_record)
     if search.get("study") == evaluation["study"]:
         records.append(search)
-    inputs = Inputs([], [], set())
+    inputs = Inputs([], [], set(), evaluation.get("inputs", {}).get("listed", []))
     for record in (extraction, *records, evaluation):
         read = record.get("inputs", {})
         ignored = _ignored_by_extract(record) if record is extraction else set()

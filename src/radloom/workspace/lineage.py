@@ -19,7 +19,7 @@ from radloom.params.changes import CurrentParams, Origin
 from radloom.params.study import Params, anchored, with_default_models
 from radloom.runtime.environment import folder_of_experiment
 from radloom.runtime.progress import say
-from radloom.runtime.stamp import COMMIT_TAG, UNCOMMITTED_TAG, code_stamp
+from radloom.runtime.stamp import COMMIT_TAG, PACKAGE, UNCOMMITTED_TAG, code_stamp, files_under
 from radloom.schema import parse_yaml
 from radloom.workspace.commit import Commit, Difference
 from radloom.workspace.freshness import Inputs, encoder_files, input_digest, recorded_inputs
@@ -48,9 +48,10 @@ def lineage_of_results(results: Results, params_file: Path | None, jobs: int) ->
     commit = Commit.find(file.parent) or Commit.find(Path())
     inputs = recorded_inputs(results)
     reason = _first(_against_results(commit, file, inputs, results, jobs)) if commit else "the study has no git commit"
-    if commit and reason:
+    if reason and (file.parent / STAMPS).is_dir():  # `init` made the study, so it is meant to be committed
+        say(f"No commit is shown to reproduce these results: {reason}. Commit the study, then run: radloom register")
+    elif reason and commit and commit.read(file):
         say(f"Note: commit {commit.id[:7]} is not shown to reproduce these results: {reason}.")
-        say("To record one that does, commit the parameters and the data, and run: radloom register")
     experiment = {EXPERIMENT_TAG: os.environ["DVC_EXP_NAME"]} if "DVC_EXP_NAME" in os.environ else {}
     return _tags(commit, file, reason) | {CODE_TAG: listing(sorted(inputs.code))} | experiment
 
@@ -113,6 +114,8 @@ def _against_results(commit: Commit, file: Path, inputs: Inputs, results: Result
         return
     committed = CurrentParams(params, Origin())
     yield from _other_values(inputs.values, committed.values)
+    if inputs.listed != list(params.models):
+        yield "the commit lists other models"
     pinned = _pinned_code(commit, file)
     if pinned and inputs.code != {pinned}:
         yield _OTHER_CODE
@@ -156,7 +159,9 @@ def _committed_params(commit: Commit, file: Path) -> Params | None:
 
 
 def _pinned_code(commit: Commit, file: Path) -> str | None:
-    """A study without DVC pins none."""
+    """By the stamp that `init` wrote, or by radloom's source if the commit holds that. Other studies pin none."""
+    if commit.read(PACKAGE / "__init__.py"):
+        return "another" if commit.differences(files_under(PACKAGE)) else code_stamp()
     stamp = commit.read(file.parent / STAMPS / "code")
     return stamp.decode(errors="replace").strip() if stamp else None
 
