@@ -310,6 +310,7 @@ def test_philips_and_ge_keep_what_suv_needs_in_private_tags(tags, tag, kind, val
         ({"PatientWeight": None}, "no PatientWeight"),
         ({"PatientWeight": 700}, "cannot be in kg"),
         ({"drug": {"RadionuclideTotalDose": 35000}}, "cannot be in Bq"),
+        ({"drug": {"RadionuclideTotalDose": 9.5}}, "for 70 kg may be in mCi"),
         ({"drug": {"RadiopharmaceuticalStartTime": "110000"}}, "23.0 hours later"),
         ({"drug": {"RadionuclideHalfLife": 259200}}, "no RadiopharmaceuticalStartDateTime"),
         ({"Units": "CNTS"}, "Units are CNTS"),
@@ -375,7 +376,7 @@ def test_the_timing_of_the_frames_corrects_a_shifted_series_time(series_time, ma
         ({"SeriesTime": "100500", "each": bed_positions(149_606)}, "but its frames at 10:00"),
         ({"SeriesTime": "090000"}, "65 minutes before its first AcquisitionTime"),
         ({"drug": {"RadiopharmaceuticalStartDateTime": "20200101091000"}}, "two injection times, 08:10 and 09:10"),
-        ({"drug": {"RadionuclideTotalDose": 9.5}}, "taken to be in MBq"),
+        ({"PatientWeight": 3, "drug": {"RadionuclideTotalDose": 9.5}}, "taken to be in MBq"),
         (
             {"drug": {"RadiopharmaceuticalStartDateTime": "20200101071000+0000", "RadiopharmaceuticalStartTime": ""}},
             "UTC offset",

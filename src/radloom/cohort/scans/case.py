@@ -70,7 +70,7 @@ class CaseReader:
 
     @contextmanager
     def at(self, place: Place) -> Iterator[list[Finding]]:
-        """Takes down the findings made within it, and the error that ends it."""
+        """Records the findings made within it, and the error that ends it."""
         findings: list[Finding] = []
         try:
             yield findings
@@ -88,7 +88,7 @@ class CaseReader:
             self.findings |= {(place, finding): None for finding in findings}
 
     def scan(self, name: str, reading: Reading) -> Scan | None:
-        """None after an error, here and below."""
+        """None after an error, as with `mask` and `region`."""
         with self.at(Place("image", name)) as findings:
             scan = read_scan(
                 self.case.images[name],
@@ -154,9 +154,9 @@ class CaseReader:
         return region and region.outline
 
     def _drawn(self, pairing: RegionOnImage, scan: Scan, reading: Reading) -> Region | None:
-        if (mask := self.mask(pairing.mask, reading)) is None:
+        mask = self.mask(pairing.mask, reading)
+        if mask is None:
             return None
-        region = None
         pairing = pairing._replace(labels=(self.case.label,)) if self.case.label else pairing
         with self.at(Place("mask", pairing.mask)) as findings:
             if (pairing.image, pairing.mask) not in self._compared:
@@ -164,9 +164,10 @@ class CaseReader:
                 self._compared.add((pairing.image, pairing.mask))
             # Images on one grid share their regions.
             key = (pairing.mask, pairing.labels, scan.as_acquired.grid)
-            if (region := self._regions.get(key)) is None:
-                region = self._regions[key] = self._placed(pairing, mask, scan, reading, findings)
-        return region
+            if key not in self._regions:
+                self._regions[key] = self._placed(pairing, mask, scan, reading, findings)
+            return self._regions[key]
+        return None
 
     def _label_maps(self, image: str, reading: Reading) -> list[Scan]:
         """Those that go with an image: the mask of its own name, or else all."""
@@ -200,7 +201,9 @@ class CaseReader:
 def _compare(scan: Scan, mask: Mask, findings: list[Finding]) -> None:
     if isinstance(mask, Scan):
         refuse_swapped(scan.volume, mask.volume)
-    elif (own := scan.tags.get("FrameOfReferenceUID")) and own not in (mask.frames_of_reference or {own}):
+        return
+    frame = scan.tags.get("FrameOfReferenceUID")
+    if frame and mask.frames_of_reference and frame not in mask.frames_of_reference:
         cause = "its frame of reference is not its image's. It was placed by position."
         fix = "Look at the overlay, and check that both are of one visit."
         findings.append(Finding.of_file("warning", "other-frame-of-reference", cause, fix))
@@ -209,7 +212,8 @@ def _compare(scan: Scan, mask: Mask, findings: list[Finding]) -> None:
 def _segments(
     mask: Segmentation, pairing: RegionOnImage, scan: Scan, reading: Reading, findings: list[Finding]
 ) -> Volume:
-    if not (chosen := mask.chosen(pairing.labels)):
+    chosen = mask.chosen(pairing.labels)
+    if not chosen:
         if mask.of_contours and not mask.segments:
             raise InputError("it holds no closed contour.", "Export the structure set again, with its contours.")
         wanted = f"the segment {listing(map(repr, pairing.labels))}" if pairing.labels else "this region"
@@ -230,10 +234,12 @@ def _segments(
 
 def _known_part(region: Region, unknown: np.ndarray, is_marked: bool, findings: list[Finding]) -> Region:
     inside = region.placed.array
-    if not (lost := np.count_nonzero(inside & unknown)):
+    lost = np.count_nonzero(inside & unknown)
+    if not lost:
         return region
+    voxels = np.count_nonzero(inside)
     what = "marked in colour" if is_marked else "NaN or infinite"
-    if lost == (voxels := np.count_nonzero(inside)):
+    if lost == voxels:
         raise UnusableRegionError(f"all its voxels are {what}", code="no-known-voxels")
     cause = f"{lost:,} of its {voxels:,} voxels are {what}, and were left out."
     findings.append(Finding.of_file("warning" if is_marked or lost > voxels / 10 else "note", "unknown-voxels", cause))

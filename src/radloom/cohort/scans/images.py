@@ -56,8 +56,10 @@ def read_scan(
     _make_grey(scan, channel)
     if not scan.has_size:
         _give_size(scan, voxel_size)
-    if scan.volume.array.ndim == 2 and (slabs := [mask for mask in masks() if mask.volume.shape[:-2] == (1,)]):
-        scan.volume = as_slice_of(scan.volume, slabs[0].volume)
+    if scan.volume.array.ndim == 2:
+        of_one_slice = [mask.volume for mask in masks() if mask.volume.shape[:-2] == (1,)]
+        if of_one_slice:
+            scan.volume = as_slice_of(scan.volume, of_one_slice[0])
     if scan.volume.array.dtype.kind == "f" and (unknown := ~np.isfinite(scan.volume.array)).any():
         scan.unknown = unknown
     if scan.unknown is not None:
@@ -96,8 +98,7 @@ def _read_dicom(path: Path, series: str | None, suv: bool, read_masks: Callable[
 
 
 def _is_one_slice(scan: Scan) -> bool:
-    grid = scan.volume.array.shape[: len(scan.volume.spacing)]
-    return grid[:-2] in ((), (1,))
+    return scan.volume.shape[:-2] in ((), (1,))
 
 
 def _make_grey(scan: Scan, channel: int | None) -> None:

@@ -31,14 +31,18 @@ def read_mask(path: Path, channel: int | None = None) -> Mask:
         scan = read_series(path, as_mask=True)
     else:
         scan = read_raster(path, as_mask=True)
-    if segments := _slicer_segments(scan, channel) or (_colour_segments(scan) if channel is None else []):
+    segments = _slicer_segments(scan, channel)
+    if not segments and channel is None:
+        segments = _colour_segments(scan)
+    if segments:
         return Segmentation(segments, findings=scan.findings, raster=scan)
     return replace(scan, volume=as_greyscale(scan.volume, channel, "extract.mask_channel"))
 
 
 def _colour_segments(scan: Scan) -> list[Segment]:
     """Each colour of a picture but black, named as in #ff0000. One channel of it would merge some of them."""
-    if scan.has_position or not has_colours(scan.volume) or (codes := colour_codes(scan.volume)) is None:
+    codes = colour_codes(scan.volume) if not scan.has_position and has_colours(scan.volume) else None
+    if codes is None:
         return []
 
     def voxels(code: int, image: Volume, findings: list[Finding]) -> Volume:
@@ -59,7 +63,8 @@ def _slicer_segments(scan: Scan, channel: int | None) -> list[Segment]:
         return volume.holding(layers[..., layer] == value)
 
     segments = []
-    for number in sorted(int(match[1]) for key in scan.tags if (match := re.fullmatch(r"Segment(\d+)_Name", key))):
+    names = (re.fullmatch(r"Segment(\d+)_Name", key) for key in scan.tags)
+    for number in sorted(int(match[1]) for match in names if match):
         layer = int(scan.tags.get(f"Segment{number}_Layer", number))
         value = int(scan.tags.get(f"Segment{number}_LabelValue", 1))
         if layer < layers.shape[-1] and channel in (None, layer) and (layers[..., layer] == value).any():

@@ -24,7 +24,8 @@ _DAMAGED = (EOFError, gzip.BadGzipFile, zlib.error)
 
 def files_of_pair(path: Path) -> tuple[Path, Path] | None:
     """The header and the voxels of a `.hdr`/`.img` pair, given either. Each may be packed."""
-    if not (named := re.fullmatch(r"(.*\.)(hdr|img)(\.gz)?", path.name, re.IGNORECASE)):
+    named = re.fullmatch(r"(.*\.)(hdr|img)(\.gz)?", path.name, re.IGNORECASE)
+    if named is None:
         return None
 
     def with_ending(ending: str) -> Path:
@@ -110,16 +111,22 @@ def judge_geometry(header: nibabel.Nifti1Header) -> list[Finding]:
         cause = f"its sform gives voxels of {by_sform} mm, and its pixdim {by_pixdim} mm. The pixdim was used."
         fix = "If the sform is right, correct the pixdim."
         findings.append(Finding.of_file("warning", "sform-against-pixdim", cause, fix))
-    elif not findings and header["sform_code"] == 1 and header["qform_code"] == 1:  # both claim the scanner's space
-        with suppress(ValueError, HeaderDataError):  # a qform that makes no sense is no rival
-            corners = np.c_[np.r_[np.zeros((1, 3)), np.diag(header["dim"][1:4])], np.ones(4)].T
-            if (
-                apart := np.linalg.norm((header.get_sform() - header.get_qform()) @ corners, axis=0).max()
-            ) > lengths.max():
-                cause = f"its sform and its qform put it up to {apart:.3g} mm apart. The sform was used."
-                fix = "Look at the overlay, and check left and right."
-                findings.append(Finding.of_file("warning", "sform-against-qform", cause, fix))
+    elif not findings and (apart := _sform_to_qform(header)) > lengths.max():
+        cause = f"its sform and its qform put it up to {apart:.3g} mm apart. The sform was used."
+        fix = "Look at the overlay, and check left and right."
+        findings.append(Finding.of_file("warning", "sform-against-qform", cause, fix))
     return findings
+
+
+def _sform_to_qform(header: nibabel.Nifti1Header) -> float:
+    """How far apart they put a corner, in mm. It is 0 unless both are valid and claim the scanner's space."""
+    if header["sform_code"] != 1 or header["qform_code"] != 1:
+        return 0.0
+    corners = np.c_[np.r_[np.zeros((1, 3)), np.diag(header["dim"][1:4])], np.ones(4)].T
+    try:
+        return float(np.linalg.norm((header.get_sform() - header.get_qform()) @ corners, axis=0).max())
+    except (ValueError, HeaderDataError):
+        return 0.0
 
 
 def plain_voxels(path: Path, header: nibabel.Nifti1Header) -> np.ndarray | None:

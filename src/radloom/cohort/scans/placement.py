@@ -28,8 +28,8 @@ def place_on(region: Volume, image: Volume, findings: list[Finding]) -> Volume:
         raise _misfit(f"the {lost}'s header seems to have lost its place in space", region, image)
     moved = np.abs(shifts).max() >= 0.5  # else every voxel keeps its index
     same_start = np.abs(image.index(region.origin)).max() <= _TOLERANCE
-    same_spacing = np.allclose(turned.spacing, image.spacing, rtol=1e-3)
-    if same_size and moved and (same_start or (not same_spacing and (region.spacing == 1).all())):
+    lacks_spacing = (region.spacing == 1).all() and not np.allclose(turned.spacing, image.spacing, rtol=1e-3)
+    if same_size and moved and (same_start or lacks_spacing):
         raise _misfit(
             "it has the image's size, and its header seems to have lost the voxel size or axes", region, image
         )

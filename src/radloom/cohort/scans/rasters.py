@@ -37,15 +37,15 @@ def read_raster(path: Path, *, judged: bool = True, as_mask: bool = False) -> Sc
     if name.endswith(PICTURES):
         return _read_picture(path, judged, as_mask)
     if pair := nifti.files_of_pair(path):
-        scan = _read_pair(*pair, judged, as_mask)
-    elif name.endswith(NIFTI) and (header := nifti.read_header(path)) is not None:
-        scan = _read_nifti(path, path, header, judged, as_mask)
-    else:
-        scan = _read(path)
-        if judged and name.endswith(TEXT_HEADED):
+        return _read_pair(*pair, judged, as_mask)
+    header = nifti.read_header(path) if name.endswith(NIFTI) else None
+    if header is not None:
+        return _read_nifti(path, path, header, judged, as_mask)
+    scan = _read(path)
+    if judged:
+        if name.endswith(TEXT_HEADED):
             scan = _in_millimetres(scan, unit_of(read_fields(path)))
-        if judged:
-            _set_square(scan, as_mask)
+        _set_square(scan, as_mask)
     return scan
 
 
@@ -106,13 +106,15 @@ def _read_pair(of_header: Path, of_voxels: Path, judged: bool, as_mask: bool) ->
 
 def _read_nifti(path: Path, of_voxels: Path, header: nibabel.Nifti1Header, judged: bool, as_mask: bool) -> Scan:
     check_voxel_count(header.get_data_shape())
-    if (voxels := nifti.plain_voxels(of_voxels, header)) is None:
+    voxels = nifti.plain_voxels(of_voxels, header)
+    if voxels is None:
         nifti.check_complete(of_voxels, header)
     elif volume := nifti.plainly_placed(voxels, header):
         return Scan(volume)
     has_pixdim = nifti.has_pixdim(header)
-    by_sform = judged and nifti.has_sform(header)
-    by_sform = by_sform and (not has_pixdim or (as_mask and is_sheared(header.get_sform()[:3, :3])))
+    by_sform = False  # whether ITK would change the grid
+    if judged and nifti.has_sform(header):
+        by_sform = not has_pixdim or (as_mask and is_sheared(header.get_sform()[:3, :3]))
     findings = nifti.judge_geometry(header) if judged and not by_sform else []
     scan = _read(path, voxels, lenient=by_sform or bool(findings))
     scan.findings = findings
@@ -190,7 +192,8 @@ def _explained(message: str, path: Path) -> Exception:
 
 
 def _with_volumes_last(volume: Volume) -> Volume:
-    if (extra := len(volume.spacing) - 3) <= 0:
+    extra = len(volume.spacing) - 3
+    if extra <= 0:
         return volume
     if volume.array.ndim > len(volume.spacing):
         raise InputError("it holds several volumes of several channels.", "Save the one to measure as a 3-D file.")

@@ -50,7 +50,8 @@ class Segmentation:
                 f"Add to params.yaml:  data.regions: {{{region_name(self.names[0])}: [{json.dumps(self.names[0])}]}}",
             )
         for label in labels:
-            if len(alike := [segment.name for segment in self.segments if segment.answers_to(label)]) > 1:
+            alike = [segment.name for segment in self.segments if segment.answers_to(label)]
+            if len(alike) > 1:
                 raise InputError(
                     f"{label!r} stands for several of its segments: {listing(map(repr, alike))}.",
                     "Give each its own name, and use that in data.regions.",
@@ -65,7 +66,8 @@ def region_name(name: str) -> str:
 
 def label_region(mask: Volume, label: int) -> Volume:
     """The voxels that hold `label`, as PyRadiomics picks them."""
-    if (values := whole_labels(mask.array)) is None:
+    values = whole_labels(mask.array)
+    if values is None:
         raise InputError("the mask holds fractions, like an interpolated mask or a scan.", "Threshold it first.")
     inside = values == label
     if not inside.any():
@@ -84,7 +86,8 @@ def select_region(mask: Volume, labels: Sequence[Label], threshold: float | None
             f"it has no named segments, so {labels[0]!r} means nothing in it.", "Give label values in data.regions."
         )
     if not labels:
-        values = array[inside := array != 0]
+        inside = array != 0
+        values = array[inside]
         if not len(values) or values.min() == values.max():
             return mask.holding(inside)
     whole = whole_labels(array)
@@ -92,7 +95,8 @@ def select_region(mask: Volume, labels: Sequence[Label], threshold: float | None
         return mask.holding(_thresholded(array, numbers, threshold))
     if labels:
         return mask.holding(reduce(np.logical_or, (whole == number for number in numbers)))
-    if len(present := np.unique(whole[whole != 0])) > 1:
+    present = np.unique(whole[whole != 0])
+    if len(present) > 1:
         raise InputError(
             f"it holds labels {listing(present, MAX_LABELS)}, and no regions are named.",
             f"Add to params.yaml:  data.regions: {{whole: [{listing(present, MAX_LABELS)}]}}",
@@ -102,7 +106,8 @@ def select_region(mask: Volume, labels: Sequence[Label], threshold: float | None
 
 def refuse_swapped(image: Volume, mask: Volume) -> None:
     """Judged on a sample of the voxels: a scan has many values, and a mask few."""
-    if len(of_mask := np.unique(mask.sample())) <= MAX_LABELS:
+    of_mask = np.unique(mask.sample())
+    if len(of_mask) <= MAX_LABELS:
         return
     in_image, may_be_soft = len(np.unique(image.sample())), np.nanmax(of_mask) < 1.5
     if in_image < len(of_mask) / 4 and not (may_be_soft and in_image > MAX_LABELS):
@@ -127,7 +132,11 @@ def _is_blurred(whole: np.ndarray, named: bool) -> bool:
 
 def _thresholded(values: np.ndarray, labels: list[int], threshold: float | None) -> np.ndarray:
     highest = float(values.max())
-    full = 1 if highest < 1.5 else 255 if 200 < highest <= 255 else highest
+    full = highest  # the value of a voxel that is wholly inside
+    if highest < 1.5:
+        full = 1
+    elif 200 < highest <= 255:
+        full = 255
     if labels and (full not in (1, 255) or full not in labels):
         raise InputError(
             "it holds fractions or blurred edges between its labels, like an interpolated label map or a scan.",

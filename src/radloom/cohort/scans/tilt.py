@@ -19,9 +19,9 @@ def untilted(tilted: Volume) -> Volume:
     shifts = np.rint(np.outer(range(len(tilted.array)), sideways / tilted.spacing[1:])).astype(int)
     least, most = shifts.min(axis=0), shifts.max(axis=0)
     check_voxel_count([len(tilted.array), *(tilted.array.shape[1:] + most - least)])
-    pad = np.pad if tilted.array.dtype == bool else _repeat_edge
     slices = [
-        pad(pixels, np.c_[shift - least, most - shift]) for pixels, shift in zip(tilted.array, shifts, strict=True)
+        np.pad(pixels, np.c_[shift - least, most - shift], "constant" if pixels.dtype == bool else "edge")
+        for pixels, shift in zip(tilted.array, shifts, strict=True)
     ]
     distance = np.linalg.norm(across)
     return Volume(
@@ -40,7 +40,3 @@ def with_tilt_restored(mask: Volume, tilted: Volume) -> Volume:
     ends = np.array([[0, 0, 0], [len(tilted.array) - 1, 0, 0]])
     apart = np.linalg.norm(turned.position(ends) - tilted.position(ends), axis=1)
     return tilted.holding(turned.array) if apart.min() < tilted.spacing.min() / 4 else mask
-
-
-def _repeat_edge(pixels: np.ndarray, widths: np.ndarray) -> np.ndarray:
-    return np.pad(pixels, widths, mode="edge")

@@ -10,6 +10,7 @@ from radloom.errors import Finding, InputError
 _PHILIPS_SUV_FACTOR, _PHILIPS_ACTIVITY_FACTOR = 0x70531000, 0x70531009
 _MAX_MEGABECQUERELS = 10_000  # a smaller number is no dose in Bq
 _MAX_MILLICURIES = 30  # a smaller number may as well be a dose in mCi
+_LEAST_DOSE = 0.35  # MBq/kg: a tenth of the usual dose of FDG
 
 
 def suv_factors(slices: list[Header], findings: list[Finding]) -> np.ndarray:
@@ -42,7 +43,8 @@ def _private_factors(slices: list[Header], tag: int) -> np.ndarray:
 def _from_activity(slices: list[Header], findings: list[Finding]) -> np.ndarray:
     first = slices[0]
     drug = (first.get("RadiopharmaceuticalInformationSequence") or [Dataset()])[0]
-    weight, dose = _weight(first), _dose(drug, findings)
+    weight = _weight(first)
+    dose = _dose(drug, weight, findings)
     about = f"{weight:g} kg and {dose / 1e6:.4g} MBq"
     correction = first.get("DecayCorrection")
     if correction == "ADMIN":
@@ -102,14 +104,16 @@ def _weight(header: Header) -> float:
     return _number(header, "PatientWeight", 0.005, 500, "kg")
 
 
-def _dose(drug: Dataset, findings: list[Finding]) -> float:
+def _dose(drug: Dataset, weight: float, findings: list[Finding]) -> float:
     """In Bq."""
     written = float(drug.get("RadionuclideTotalDose") or 0)
     if not 0 < written < _MAX_MEGABECQUERELS:
         return _number(drug, "RadionuclideTotalDose", 1e5, 1e11, "Bq")
+    may_be_millicuries = written < _MAX_MILLICURIES
+    if may_be_millicuries and written < _LEAST_DOSE * weight:
+        raise suv_refusal(f"its RadionuclideTotalDose is {written:g}, which for {weight:g} kg may be in mCi or in MBq")
     cause = f"its RadionuclideTotalDose is {written:g}, which was taken to be in MBq."
-    is_unsure = written < _MAX_MILLICURIES
-    if is_unsure:
+    if may_be_millicuries:
         findings.append(Finding.of_file("warning", "dose-unit", cause, "Check that it is not in mCi."))
     else:
         findings.append(Finding.of_file("note", "dose-unit", cause))
