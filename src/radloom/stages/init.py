@@ -12,7 +12,7 @@ from typing import Any
 from ruamel.yaml import YAML
 
 from radloom.cohort.cohort import Sources
-from radloom.cohort.folders.adoption import proposed_data, proposed_measuring
+from radloom.cohort.folders.proposals import proposed_data, proposed_measuring
 from radloom.cohort.folders.usual_names import Proposal
 from radloom.errors import InputError
 from radloom.findings import describe, errors_among, to_tell
@@ -43,16 +43,17 @@ def init(folder: Path, assignments: Sequence[str], demo: bool, jobs: int) -> Non
             raise InputError(f"{folder / 'results'} holds other files, and DVC would replace them. Move them first.")
         if not Path("params.yaml").exists():
             _write_params(assignments, demo)
-            if load_params().data.root is None:
-                _tell_state(load_params())
+            params = load_params()
+            if params.data.root is None:
+                _tell_state(params)
                 say(f"Check {folder / 'params.yaml'}, then run there:  radloom run\n{_FOR_DVC}")
                 return
         elif demo:
             raise InputError(f"{folder / 'params.yaml'} exists, and the demo would replace it. Name a new folder.")
         else:
             _update_params(assignments)
-        data = load_params().data
-        root = _checked_root(data)
+        params = load_params()
+        root = _checked_root(params.data)
         root.mkdir(parents=True, exist_ok=True)
         if demo:
             from radloom.stages.demo import write_demo
@@ -62,7 +63,7 @@ def init(folder: Path, assignments: Sequence[str], demo: bool, jobs: int) -> Non
         write_stamps(Path())
         _ignore_outputs()
         _add_to_dvc(root)
-        _tell_state(load_params())
+        _tell_state(params)
     say(f"Check the data section of {folder / 'params.yaml'}, then run there:  radloom run    or:  dvc repro")
 
 

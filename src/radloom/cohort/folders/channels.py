@@ -1,6 +1,7 @@
 """Files that hold several sequences: a 4-D NIfTI of the Decathlon, or slices with one in each colour."""
 
 from collections.abc import Sequence
+from math import ceil
 from pathlib import Path
 
 import numpy as np
@@ -15,7 +16,7 @@ _SAMPLE = 5
 
 def channels_of(paths: Sequence[Path]) -> dict[str, int]:
     """By name, the channels of one image column. None if most of its files can be read without naming one."""
-    sample = paths[:: -(-len(paths) // _SAMPLE)]
+    sample = paths[:: ceil(len(paths) / _SAMPLE)]
     refused = [path for path in sample if _varies(path, None) is None]
     if len(refused) <= len(sample) / 2:
         return {}

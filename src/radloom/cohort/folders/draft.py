@@ -126,11 +126,11 @@ class Draft:
         join = self._join
         if join and join.by_patient:
             own = {case: join.ids.get(case) or patients.get(case, case) for case in self._layout.rows}
-            name = "patient" if normalise_name(join.column) == "patient" != normalise_name(self._id_column) else ""
-            if name:
-                self._facts[name] = own
-            reason = f"the rows of {join.sheet.path} are patients"
-            self.proposals.append(Proposal("data.patient", name or self._add("patient", own), reason))
+            if normalise_name(join.column) == "patient" and normalise_name(self._id_column) != "patient":
+                name, self._facts["patient"] = "patient", own  # both sheets then have it, with the same values
+            else:
+                name = self._add("patient", own)
+            self.proposals.append(Proposal("data.patient", name, f"the rows of {join.sheet.path} are patients"))
         elif patients and not (join and _names_patients(join)):
             ids = self._facts[self._id_column]
             own = {case: ids.get(patient, patient) for case, patient in patients.items()}
@@ -145,15 +145,13 @@ class Draft:
         target = self._given.get("target") or (proposal.value if proposal.reason else "")
         folders = next((level.names for level in self._levels if level.role == "class"), None)
         survival = proposed_survival([join.sheet] if join else [], self._given)
+        if folders and (survival is not None or (join and target)):  # the outcome is in the spreadsheet
+            self._add("folder", folders)
         if survival is not None:
             self.proposals += survival
-            if folders:
-                self._add("folder", folders)
             return folders or {}
         if join and target:
             self.proposals.append(proposal)
-            if folders:
-                self._add("folder", folders)
             column = join.sheet.find(target)
             by_id = dict(zip(join.sheet.cells[join.column], join.sheet.cells[column], strict=True)) if column else {}
             return {case: by_id.get(name, "") for case, name in join.ids.items()}

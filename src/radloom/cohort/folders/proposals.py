@@ -1,90 +1,142 @@
-"""The parameters that a sample of a cohort's files calls for. `init` writes them down; no run derives them."""
+"""What `init` makes of a folder: the `data` and `extract` sections, and a manifest where there are only scans."""
 
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-import numpy as np
+import pandas as pd
 
-from radloom.cohort.folders.layouts import nnunet_description
-from radloom.cohort.scans.images import PRESET_OF, read_scan
-from radloom.cohort.scans.masks import read_mask
-from radloom.cohort.scans.modality import hinted_modality, modality_of, named_modality
-from radloom.cohort.scans.regions import MAX_LABELS, Label, Segmentation, region_name, whole_labels
-from radloom.cohort.scans.scan import UNEVEN_SPACING
-from radloom.cohort.sheets.manifest import Manifest
-from radloom.errors import InputError
+from radloom.cohort.folders.usual_names import Proposal, proposed_survival, usual_column
+from radloom.cohort.sheets.files import ENDINGS
+from radloom.cohort.sheets.manifest import choice_columns, file_columns, read_manifest
+from radloom.cohort.sheets.sheet import SeveralPagesError, Sheet, read_sheet
+from radloom.errors import InputError, listing
 from radloom.inference.spelling import normalise_name
+from radloom.params.study import Data
+from radloom.runtime.files import write_bytes, write_csv
+from radloom.runtime.progress import say
 
-_THICK = 2.5  # slices against pixels
-_SAMPLE = 24  # cases
-
-
-def proposed_regions(manifest: Manifest) -> dict[str, list[Label]]:
-    """None are needed where every mask holds one thing."""
-    held: list[list[Label]] = []
-    paths = [path for case in _sample(manifest).cases for path in case.masks.values()]
-    for path in paths:
-        with suppress(InputError):  # `check` will say what is wrong with it
-            if isinstance(mask := read_mask(path), Segmentation):
-                held.append([*mask.names])
-            elif (labels := whole_labels(mask.volume.array[mask.volume.array != 0])) is not None:
-                values = [int(value) for value in np.unique(labels) if value > 0]
-                held += [[*values]] if len(values) <= MAX_LABELS else []
-    if all(len(labels) <= 1 for labels in held):
-        return {}
-    regions: dict[str, list[Label]] = {}
-    if values := sorted({label for labels in held for label in labels if isinstance(label, int)}):
-        # nnU-Net maps names to values, and its first version the other way.
-        pairs = nnunet_description(paths[0]).get("labels", {}).items()
-        names = {str(a): region_name(str(b)) for pair in pairs for a, b in (pair, pair[::-1])}
-        regions["whole"] = [*values]
-        regions.update({names.get(str(value), f"label{value}"): [value] for value in values})
-    segments = [{normalise_name(label): label for label in labels if isinstance(label, str)} for labels in held]
-    for key, name in {key: name for own in segments for key, name in own.items()}.items():
-        if sum(key in own for own in segments) >= len(held) / 2:
-            regions.setdefault(region_name(name), []).append(name)
-    return regions
+_UNMATCHED = Path("unmatched.csv")
+_OWN_FOLDERS = ("results", "mlruns")
 
 
-def proposed_extraction(manifest: Manifest) -> dict[str, Any]:
-    """The preset, spacing and in_plane of the `extract` section: one value where all images agree, else by image."""
-    images = {pairing.image_name: pairing.image for pairing in manifest.pairings}
-    sample = _sample(manifest).cases
-    by_image = {
-        name: _for_image(name, [case.images[image] for case in sample if image in case.images])
-        for name, image in images.items()
-    }
-    options = {}
-    for key in ("preset", "spacing", "in_plane"):
-        if given := {name: own[key] for name, own in by_image.items() if key in own}:
-            first, *others = given.values()
-            options[key] = first if len(given) == len(images) and all(other == first for other in others) else given
-    if not all(own["preset"] for own in by_image.values()):
-        options["preset"] = None  # the voxels are unlike MRI and nothing says what they are, so the user must
-    return options
+def proposed_data(given: dict[str, Any], by_channel: bool) -> list[Proposal]:
+    """Where the cohort is, and what its columns are. Without `data.root`, the files lie where DVC cannot take them.
+
+    `given` are the keys of `data` that the user set. With `by_channel`, the channels of a file become images.
+    """
+    root = given.get("root") or Path("data")
+    if named := given.get("manifest") or given.get("table"):
+        return _of_sheet(named, root, given)
+    sheets = _sheets(root)
+    candidates = [path for path in sheets if path.name.lower().startswith("manifest.")] or sheets
+    if manifest := _manifest_among(candidates, given):
+        return _of_sheet(manifest, root, given)
+    if "root" not in given and not sheets and (beside_params := _manifest_among(_sheets(Path()), given)):
+        return _of_sheet(beside_params, None, given)
+    folder = root if "root" in given or _holds_the_cohort(root, given.get("labels")) else Path()
+    if proposals := _of_scans(folder, given, by_channel):
+        return proposals
+    return _of_sheet(candidates[0] if len(candidates) == 1 else root / "manifest.csv", root, given)
 
 
-def _sample(manifest: Manifest) -> Manifest:
-    return Manifest(manifest.cases[:: -(-len(manifest.cases) // _SAMPLE)], manifest.pairings)
+def proposed_measuring(data: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The regions and the `extract` options that the files of a manifest call for."""
+    if data.get("manifest"):
+        from radloom.cohort.folders.scan_sample import proposed_extraction, proposed_regions
 
-
-def _for_image(name: str, paths: list[Path]) -> dict[str, Any]:
-    presets, spacings = [], []
-    for path in paths:
         with suppress(InputError):
-            scan = read_scan(path, channel=0)
-            modality = modality_of(scan) or named_modality(name) or named_modality(path.name)
-            presets.append(PRESET_OF.get(modality) or ("" if hinted_modality(scan) else "mri"))
-            spacings.append(scan.volume.voxel_size())
-    options: dict[str, Any] = {"preset": max(presets, key=presets.count, default="mri")}
-    if len(set(map(len, spacings))) != 1:
-        return options
-    uneven = np.max(spacings, axis=0) > UNEVEN_SPACING * np.min(spacings, axis=0)
-    usual = np.median(spacings, axis=0)
-    pixel = float(np.median(usual))
-    shared = np.isclose(np.array(spacings)[:, 0], pixel, 1e-6).mean() > 0.5  # those scans then need no resampling
-    pixel = float(f"{pixel:.{7 if shared else 2}g}")
-    if len(usual) == 3 and usual[2] > _THICK * usual[1]:
-        return options | {"in_plane": True} | ({"spacing": [pixel, pixel, 0]} if uneven[:2].any() else {})
-    return options | ({"spacing": pixel} if uneven.any() else {})
+            id_column, parsed = str(data["id"]), Data.parse(data, "--set")
+            sheet = read_sheet(Path(data["manifest"]), id_column, parsed.page)
+            manifest = read_manifest(sheet, id_column, {})
+            rows_choose_labels = "label" in map(normalise_name, choice_columns(sheet, parsed.outcome_columns))
+            regions = {} if rows_choose_labels else proposed_regions(manifest)
+            return regions, proposed_extraction(manifest)
+    return {}, {}
+
+
+def _sheets(folder: Path) -> list[Path]:
+    files = sorted([*folder.glob("[!.~]*"), *folder.glob("*/manifest.*")])
+    return [path for path in files if path.name.lower().endswith(ENDINGS) and path != _UNMATCHED]
+
+
+def _holds_the_cohort(root: Path, labels: Path | None) -> bool:
+    """Whether `root` has files, and the spreadsheet does not lie outside it."""
+    if not any(root.glob("*")):
+        return False
+    if labels:
+        return labels.resolve().is_relative_to(root.resolve())
+    return bool(_sheets(root)) or not _sheets(Path())
+
+
+def _manifest_among(sheets: list[Path], given: dict[str, Any]) -> Path | None:
+    for path in sheets:
+        with suppress(InputError):
+            if _names_files(_first_page(path, given.get("id"), given.get("page", ()))):
+                return path
+    return None
+
+
+def _names_files(sheet: Sheet) -> bool:
+    """PyRadiomics' own tables name their masks too, beside their many features."""
+    return bool(file_columns(sheet.cells.columns, "mask")) and len(sheet.cells.columns) <= 100
+
+
+def _first_page(path: Path, id_column: str | None, pages: tuple[str, ...]) -> Sheet:
+    """Enough to know the columns by. The study itself will ask which pages are meant."""
+    try:
+        return read_sheet(path, id_column, pages)
+    except SeveralPagesError as error:
+        return read_sheet(path, id_column, error.pages[:1])
+
+
+def _of_sheet(path: Path, root: Path | None, given: dict[str, Any]) -> list[Proposal]:
+    sheets = [_first_page(path, given.get("id"), given.get("page", ()))] if path.is_file() else []
+    kind = "table" if sheets and not _names_files(sheets[0]) else "manifest"
+    proposals = [Proposal("data.root", root.as_posix())] if root else []
+    proposals += [Proposal(f"data.{kind}", path.as_posix()), usual_column("id", sheets)]
+    if given.get("labels") and given["labels"].is_file():
+        sheets.append(_first_page(given["labels"], given.get("labels_id"), given.get("labels_page", ())))
+    survival = proposed_survival(sheets, given)
+    return proposals + ([usual_column("target", sheets)] if survival is None else survival)
+
+
+def _of_scans(folder: Path, given: dict[str, Any], by_channel: bool) -> list[Proposal]:
+    from radloom.cohort.folders.discovery import find_layout
+    from radloom.cohort.folders.draft import Draft
+    from radloom.cohort.scans.dicom import visible_files
+
+    files = [file for file in visible_files(folder) if file.parts[0] not in _OWN_FOLDERS]
+    layout = find_layout(files)
+    left = [(path.as_posix(), reason) for path, reason in layout.unmatched.items()]
+    if not layout.rows:
+        _tell_unmatched(left)
+        # Beside many scans, a sheet holds classes and not features.
+        is_of_scans = len(left) > 5 and folder == Path("data")
+        return _of_sheet(folder / "manifest.csv", folder, {}) if is_of_scans else []
+    sheets = [file for file in files if file.name.lower().endswith(ENDINGS) and file != _UNMATCHED]
+    sheets = sorted(sheets, key=lambda file: len(file.parts))[:20]
+    draft = Draft(layout, folder, [given["labels"]] if given.get("labels") else sheets, given, by_channel)
+
+    path = _unused(folder / "manifest.csv")
+    write_bytes(path, draft.table.to_csv(index=False, lineterminator="\n").encode())  # ids must stay as they are
+    say(f"Found {len(draft.table):,} cases with {listing(draft.table.columns[1:], 20)}: {path}")
+    for remark in draft.remarks:
+        say(remark)
+    _tell_unmatched(left + draft.unmatched)
+    root = [Proposal("data.root", folder.as_posix())] if folder != Path() else []
+    return [*root, Proposal("data.manifest", path.as_posix()), *draft.proposals]
+
+
+def _unused(path: Path) -> Path:
+    numbered = (path.with_stem(f"{path.stem}_{number}") for number in range(2, 1000))
+    return next(each for each in (path, *numbered) if not each.exists())
+
+
+def _tell_unmatched(left: list[tuple[str, str]]) -> None:
+    if left:
+        table = pd.DataFrame(left, columns=["item", "reason"])
+        write_csv(path := _unused(_UNMATCHED), table)
+        say(f"Not matched, and listed in {path}:")
+        for reason, items in list(table.groupby("reason", sort=False)["item"])[:10]:
+            say(f"  {listing(items, 4)}: {reason}")
