@@ -13,17 +13,23 @@ _UNKNOWN = (
 
 
 def is_missing(spellings: pd.Series) -> pd.Series:
-    """In any column. Here and below, `spellings` are cells as `spelling` gives them."""
+    """In any column. `spellings` are cells as `spelling` gives them."""
     return spellings.isin(NO_VALUE)
 
 
-def says_unknown(spellings: pd.Series) -> pd.Series:
-    """In a column of classes, patients or centres, where `Unknown`, `-` and `#VALUE!` are no value either."""
+def known_spellings(cells: pd.Series) -> pd.Series:
+    """The spelling of each cell, and "" for one that has no value or says so, as `Unknown`, `-` and `#VALUE!` do."""
+    spellings = cells.map(spelling)
     distinct = pd.Series(spellings.unique(), dtype=object)
     signs = distinct.str.fullmatch(r"\(?[-+\u2212\u2013/]+\)?").astype(bool)
     are_classes = signs & distinct[signs].str.contains("+", regex=False).any()  # + and -, as for a receptor
     unknown = is_missing(distinct) | (distinct.str.fullmatch(_UNKNOWN).astype(bool) & ~are_classes)
-    return spellings.isin(distinct[unknown])
+    return spellings.mask(spellings.isin(distinct[unknown]), "")
+
+
+def without_unknown(cells: pd.Series) -> pd.Series:
+    """The cells as they are written, and "" for one that has no value or says so."""
+    return cells.mask(known_spellings(cells) == "", "")
 
 
 def one_spelling(cells: pd.Series) -> pd.Series:

@@ -82,7 +82,7 @@ class _Loader(yaml.SafeLoader):
 
 
 _Loader.add_constructor("tag:yaml.org,2002:int", _Loader._integer)
-# Likewise the class names yes, no, on and off, and ids that look like dates. A boolean key still accepts those words.
+# Dates and the class names yes, no, on and off stay text too. A boolean key still accepts those words.
 _Loader.add_constructor("tag:yaml.org,2002:timestamp", lambda _, node: node.value)
 _Loader.add_constructor(
     "tag:yaml.org,2002:bool", lambda _, node: {"true": True, "false": False}.get(node.value.lower(), node.value)

@@ -69,6 +69,10 @@ def with_cell(column, value, row=3):
         ("status: dead=1", "1", "0"),
         ("deadstatus.event", "1", "0"),
         ("1-year death", "1", "0"),
+        ("Zustand (1=dead)", "1", "0"),
+        *((name, "1", "0") for name in ("status", "fustat", "PFS", "OSevent", "E", "vital_status", "event_5y")),
+        *((name, "1", "0") for name in ("HCC recurrence", "Death from lung cancer", "Progression-free status")),
+        *((name, "1", "0") for name in ("Tod", "décès", "OS_evento", "是否死亡")),
     ],
 )
 def test_events_that_say_what_they_mean(column, event, censored):
@@ -85,6 +89,9 @@ def test_events_that_say_what_they_mean(column, event, censored):
             (name, "1 0")
             for name in ("Alive (0=no, 1=yes)", "local control", "status(0 dead 1 alive)", "OS (0=exitus)")
         ),
+        *((name, "1 0") for name in ("levend", "żyje", "elossa", "жив", "生存", "status_lebt", "x", "Levend (1=yes)")),
+        *((name, "1 0") for name in ("progressionsfrei", "sem recidiva", "not dead", "no distant metastasis")),
+        ("hayatta", "yes no"),
         ("is_alive", "TRUE FALSE"),
         *(
             ("event", values)
@@ -99,6 +106,45 @@ def test_events_that_could_be_read_both_ways_are_refused_until_stated(column, va
         read_events(cells, column)
     assert all(f"'{value}' (1)" in str(refusal.value) for value in cells)
     assert read_events(cells, column, [cells[1]]).tolist() == (cells == cells[1]).tolist()
+
+
+@pytest.mark.parametrize("column", ["vital_status", "event_levend"])
+def test_times_that_contradict_the_usual_coding_stop_the_study(column):
+    usual = cohort().rename(columns={"event": column})
+    usual["days"] += 600 * (1 - usual[column])  # as where follow-up ends with the study
+    keys = {"time": "days", "event": column}
+    assert not said(usual, "error", **keys)
+    reversed_ = usual.assign(**{column: 1 - usual[column]})
+    assert "data.event_values: ['0']" in said(reversed_, "error", **keys)
+    for value in (0, 1):
+        assert not said(reversed_, "error", **keys, event_values=value)
+    assert not said(reversed_.rename(columns={column: "died"}), "error", time="days", event="died")
+
+
+def test_two_columns_of_times_show_a_reversed_event():
+    frame = cohort()
+    died = frame["event"] == 1
+    frame = frame.assign(to_death=frame["days"].where(died), last_seen=frame["days"].mask(died), status=1 - died)
+    keys = {"time": ["to_death", "last_seen"], "event": "status"}
+    assert "seems to be read the wrong way round" in said(frame, "error", **keys)
+    assert sources(frame, **keys, event_values=0).labels["event"].tolist() == frame["event"].tolist()
+
+
+def test_a_clinical_number_in_both_sheets_must_agree():
+    frame = cohort().assign(age=np.arange(120) / 3 + 30)
+    labels = frame[["id", "age"]].round(2)[::-1]
+    keys = SURVIVAL | {"labels": "labels.csv", "clinical": "age"}
+    labels.to_csv("labels.csv", index=False, sep=";", decimal=",")
+    np.testing.assert_array_equal(sources(frame, **keys).clinical["age"], frame["age"].round(2))
+    labels.loc[3, "age"] = 75
+    labels.to_csv("labels.csv", index=False)
+    assert "differ in the column age, for case case003." in said(frame, "error", **keys)
+
+
+def test_unknown_patients_are_not_one_patient_but_initials_are():
+    frame = cohort(4).assign(patient=["p1", "N/A", "p2", "unknown"])
+    assert "Case case001, case003: the patient is empty or unknown" in said(frame, "error", **SURVIVAL)
+    assert sources(frame.assign(patient=["AB", "NA", "NA", "ND"]), **SURVIVAL).patients.names.nunique() == 3
 
 
 def test_check_gives_the_counts_in_words_and_never_takes_a_gap_for_censoring():

@@ -20,7 +20,7 @@ from radloom.cohort.sheets.tables import Features, feature_columns
 from radloom.columns import JOINED
 from radloom.errors import InputError, listing
 from radloom.inference.spelling import spelling
-from radloom.levels import one_spelling
+from radloom.levels import known_spellings, one_spelling
 from radloom.outcomes.kinds import labelling_of
 from radloom.params.study import Data
 from radloom.runtime.environment import under_dvc
@@ -104,7 +104,7 @@ class Sources:
     def patients(self) -> Patients:
         """Each case's patient: from a column, else from a pattern in the ids, else assumed to be the case itself."""
         data = self.data
-        ids = self.sheet.ids(data.id).reset_index(drop=True)
+        ids = pd.Series(self.ids)
         if data.patient is None and not any(sheet.find("patient") for sheet in self.sheets):
             labelled = self.outcomes[self.outcomes["stratum"] != ""]
             in_ids = patients_in_ids(ids, self.labelling.outcome_groups(labelled).reindex(ids.index, fill_value=""))
@@ -112,27 +112,28 @@ class Sources:
         if isinstance(data.patient, str) and self.sheet.find(data.patient) == self.sheet.find(data.id):
             return Patients(ids, "column")
         names = stated_values(self.sheets, data.id, data.patient or "patient", "data.patient").map(spelling)
-        unknown = (names == "") & (self.outcomes["stratum"] != "")
+        are_initials = names.str.fullmatch(r"[^\W\d]{0,3}").all()  # NA and ND are then patients
+        unknown = (names if are_initials else known_spellings(names)) == ""
+        unknown &= self.outcomes["stratum"] != ""
         if unknown.any():
-            raise InputError(f"Case {listing(ids[unknown])}: the patient is empty. Fill it in.")
+            raise InputError(f"Case {listing(ids[unknown])}: the patient is empty or unknown. Fill it in.")
         return Patients(names, "column")
 
     @cached_property
     def sites(self) -> pd.Series:
         """Each case's centre, indexed by id. It is "" where it is not known."""
-        ids = self.sheet.ids(self.data.id)
         if self.data.site is None:
-            return pd.Series("", ids.to_numpy())
+            return pd.Series("", self.ids)
         sites = one_spelling(stated_values(self.sheets, self.data.id, self.data.site, "data.site"))
         if sites.nunique() > _MAX_SITES:
             raise InputError(f"data.site: {self.data.site} has over {_MAX_SITES} values. Name the column of centres.")
-        return sites.set_axis(ids.to_numpy())
+        return sites.set_axis(self.ids)
 
     @cached_property
     def labels(self) -> pd.DataFrame:
         """A row for each case, with its id, its patient, the columns of `outcomes`, its site, and `external`."""
         data = self.data
-        cases = pd.DataFrame({"id": self.sheet.ids(data.id).to_numpy(), "patient": self.patients.names.to_numpy()})
+        cases = pd.DataFrame({"id": self.ids.to_numpy(), "patient": self.patients.names.to_numpy()})
         outcomes = {name: cells.to_numpy() for name, cells in self.outcomes.items()}
         labels = cases.assign(**outcomes, site=self.sites.to_numpy(), external=False)
         if data.split:

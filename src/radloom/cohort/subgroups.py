@@ -10,7 +10,7 @@ import pandas as pd
 
 from radloom.cohort.cohort import Sources
 from radloom.cohort.sheets.clinical import read_clinical
-from radloom.cohort.sheets.column_names import words
+from radloom.columns import words
 from radloom.errors import InputError, listing
 
 _MOST_LEVELS = 20
@@ -82,7 +82,8 @@ def _without_image(column: object) -> str:
 def _values(name: str, sources: Sources, acquisition: pd.DataFrame) -> pd.Series:
     """Numbers, or text."""
     if not any(sheet.find(name) for sheet in sources.sheets):
-        if len(values := _property(name, acquisition)):
+        values = _property(name, acquisition)
+        if len(values):
             return values
         try:
             sources.column(name, "data.subgroups")

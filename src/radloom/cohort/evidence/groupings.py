@@ -9,8 +9,7 @@ import numpy as np
 import pandas as pd
 
 from radloom.cohort.sheets.patients import parts_of
-from radloom.inference.spelling import spelling
-from radloom.levels import says_unknown
+from radloom.levels import known_spellings
 from radloom.schema import as_yaml
 
 FOLDER = r"^(.*)[/\\]|(.+)"
@@ -35,8 +34,8 @@ class Grouping:
     def codes(self) -> np.ndarray:
         """Each row's group, numbered in the order of the values; -1 for a row without a value."""
         codes, values = pd.factorize(self.values)
-        names = pd.Series(values, dtype=object).map(spelling)
-        names = names.mask(says_unknown(names))
+        names = known_spellings(pd.Series(values, dtype=object))
+        names = names.mask(names == "")
         numbers = pd.to_numeric(names.str.replace(",", "."), errors="coerce")
         return pd.factorize(numbers if numbers.count() == names.count() else names, sort=True)[0][codes]
 

@@ -10,7 +10,7 @@ import scipy
 
 from radloom.cohort.evidence.groupings import FEW_ROWS, FOLDER, Grouping
 from radloom.cohort.evidence.likeness import Likeness
-from radloom.cohort.sheets.column_names import ID_LIKE, PATIENT_LIKE, keeps_books, tells_of_the_patient
+from radloom.cohort.sheets.column_names import ID_LIKE, PATIENT_LIKE, is_bookkeeping, tells_of_the_patient
 from radloom.errors import Finding
 from radloom.schema import as_yaml
 
@@ -164,7 +164,7 @@ def _is_named_like_a_patient(grouping: Grouping) -> bool:
             return True
         is_measured = grouping.cells.str.fullmatch(r"\d+[.,]\d*[1-9]").mean() > 0.5
         return _has_many_groups(grouping) and not is_measured and not tells_of_the_patient(name)
-    is_id = bool(ID_LIKE.fullmatch(name)) and not keeps_books(name)
+    is_id = bool(ID_LIKE.fullmatch(name)) and not is_bookkeeping(name)
     return is_id and grouping.count >= max(_MANY_GROUPS, 2 * grouping.sizes.mean())
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from radloom.cohort.sheets.joins import holder, joined_column
+from radloom.cohort.sheets.joins import holder, joined_column, refuse_differences
 from radloom.cohort.sheets.numbers import read_numbers
 from radloom.cohort.sheets.sheet import Sheet
 from radloom.errors import Finding, InputError, listing
@@ -14,6 +14,7 @@ from radloom.inference.categories import Categories, unknown_levels
 from radloom.levels import one_spelling
 
 _MAX_LEVELS = 20
+_ROUNDING = 1e-3  # the share by which two sheets may differ in a number
 _STAGE = r"([0-4]([a-d][12]?)?|x|is)?"  # of the TNM system, such as 4a
 
 
@@ -21,19 +22,30 @@ def read_clinical(
     sheets: Sequence[Sheet], id_column: str, names: Sequence[str], categorical: Sequence[str]
 ) -> pd.DataFrame:
     """For each row of the first sheet. A column of text is a category too."""
-    columns, ids = {}, sheets[0].ids(id_column)
+    columns = {}
     for name in dict.fromkeys([*names, *categorical]):
-        sheet = holder(sheets, name)
-        numbers = None if name in categorical else _numbers(sheet, name)
-        if numbers is None:
-            columns[name] = one_spelling(joined_column(sheets, id_column, name, "data.clinical")).to_numpy()
-        else:
-            columns[name] = numbers.set_axis(sheet.ids(id_column)).reindex(ids).to_numpy()
-    return pd.DataFrame(columns, index=range(len(ids)))
+        values = None if name in categorical else _joined_numbers(sheets, id_column, name)
+        if values is None:
+            values = one_spelling(joined_column(sheets, id_column, name, "data.clinical"))
+        columns[name] = values.to_numpy()
+    return pd.DataFrame(columns, index=range(len(sheets[0].cells)))
 
 
-def _numbers(sheet: Sheet, name: str) -> pd.Series | None:
-    """None for a category. Text among numbers is an error, unless all cells are stages."""
+def _joined_numbers(sheets: Sequence[Sheet], id_column: str, name: str) -> pd.Series | None:
+    """None for a category. Where both sheets have numbers under this name, they must agree."""
+    cases, last = sheets[0], holder(sheets, name)
+    numbers = _numbers(last, id_column, name)
+    if numbers is None:
+        return None
+    numbers = numbers.reindex(cases.ids(id_column))
+    others = _numbers(cases, id_column, name) if last is not cases and cases.find(name) else None
+    if others is not None:
+        refuse_differences(sheets, name, (numbers - others).abs() > _ROUNDING * numbers.abs())
+    return numbers
+
+
+def _numbers(sheet: Sheet, id_column: str, name: str) -> pd.Series | None:
+    """By id, or None for a category. Text among numbers is an error, unless all cells are stages."""
     column = sheet.column(name, "data.clinical")
     try:
         numbers = read_numbers(sheet, [column]).table
@@ -41,7 +53,7 @@ def _numbers(sheet: Sheet, name: str) -> pd.Series | None:
         if one_spelling(sheet.cells[column]).str.fullmatch(_STAGE, case=False).all():
             return None
         raise InputError(f"{error} If it is a category, add:  data.categorical: [{name}]") from None
-    return numbers.iloc[:, 0] if len(numbers.columns) else None
+    return numbers.iloc[:, 0].set_axis(sheet.ids(id_column)) if len(numbers.columns) else None
 
 
 def judge_levels(table: pd.DataFrame, categories: Categories) -> list[Finding]:
@@ -54,10 +66,10 @@ def judge_levels(table: pd.DataFrame, categories: Categories) -> list[Finding]:
                 f"{unknown.sum():,} new cases have {listing(table[name][unknown].unique())}, and training had {known}."
             )
             summary = f"In the clinical variable {name}, {cause}"
-            grave = unknown.sum() > (table[name] != "").sum() / 2
-            fix = "Spell them alike." if grave else "They count as missing. If they mean the same, spell them alike."
+            is_most = unknown.sum() > (table[name] != "").sum() / 2
+            fix = "Spell them alike." if is_most else "They count as missing. If they mean the same, spell them alike."
             findings.append(
-                Finding("error" if grave else "warning", "", f"clinical variable {name}", cause, fix, summary)
+                Finding("error" if is_most else "warning", "", f"clinical variable {name}", cause, fix, summary)
             )
     return findings
 

@@ -73,7 +73,7 @@ def is_radiomic(name: str) -> bool:
 
 
 @cache
-def keeps_books(name: str) -> bool:
+def is_bookkeeping(name: str) -> bool:
     return bool(_BOOKKEEPING.fullmatch(name))
 
 

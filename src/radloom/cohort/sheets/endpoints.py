@@ -12,7 +12,7 @@ from radloom.cohort.sheets.column_names import is_radiomic
 from radloom.cohort.sheets.sheet import Sheet
 from radloom.columns import words
 from radloom.inference.spelling import spelling
-from radloom.levels import says_unknown
+from radloom.levels import known_spellings
 from radloom.outcomes.survival.dates import holds_dates
 from radloom.outcomes.survival.events import is_plain
 from radloom.outcomes.survival.times import names_a_contact
@@ -60,7 +60,8 @@ class _Candidates:
         names_time = _TIME.search(spelt) or "date" in spelt or names_a_contact(name)
         if not (endpoint or names_time or _EVENT.search(spelt)):
             return
-        cells = sheet.cells[name][~says_unknown(sheet.cells[name].map(spelling))]
+        cells = sheet.cells[name]
+        cells = cells[known_spellings(cells) != ""]
         if _NO_FOLLOW_UP.search(spelt) or cells.empty:
             return
         if holds_dates(cells):

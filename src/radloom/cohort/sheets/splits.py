@@ -20,9 +20,11 @@ def external_rows(marks: pd.Series, column: str, named: Sequence[str]) -> pd.Ser
     words = marks.map(_words)
     present = set(words)
     if named:
-        if unknown := [name for name in named if spelling(name) not in set(marks.map(spelling))]:
-            raise InputError(f"data.external: {column} has no '{unknown[0]}'. {suggestion(unknown[0], set(marks))}")
-        external = marks.map(spelling).isin([spelling(name) for name in named])
+        spellings = marks.map(spelling)
+        for name in named:
+            if spelling(name) not in set(spellings):
+                raise InputError(f"data.external: {column} has no '{name}'. {suggestion(name, sorted(set(marks)))}")
+        external = spellings.isin([spelling(name) for name in named])
     elif present <= _TEST | _TRAINING | _VALIDATION:
         external = words.isin(_TEST if present & _TEST else _VALIDATION)
     elif present <= _TEST | {""}:

@@ -14,8 +14,8 @@ import pyarrow.compute as pc
 from radloom.cohort.sheets.column_names import (
     ID_LIKE,
     PATIENT_LIKE,
+    is_bookkeeping,
     is_radiomic,
-    keeps_books,
     tells_an_outcome,
 )
 from radloom.cohort.sheets.numbers import read_numbers
@@ -55,7 +55,7 @@ def feature_columns(
     """
     taken = {sheet.find(name) for name in named if name}
     free = [column for column in sheet.cells if column not in taken]
-    candidates = [column for column in free if not keeps_books(column) and not PATIENT_LIKE.fullmatch(column)]
+    candidates = [column for column in free if not is_bookkeeping(column) and not PATIENT_LIKE.fullmatch(column)]
     radiomic = set(filter(is_radiomic, candidates))
     sample = _sample_of_numbers(sheet, [column for column in candidates if column not in radiomic])
     other_numeric = [column for column in sample if not _is_serial_or_date(column, sample[column])]
@@ -87,7 +87,7 @@ def feature_columns(
 
 def named_like_features(columns: Iterable[str]) -> set[str]:
     """The columns that can be recognised as features by their names alone."""
-    names = [column for column in columns if not keeps_books(column)]
+    names = [column for column in columns if not is_bookkeeping(column)]
     radiomic = set(filter(is_radiomic, names))
     others = [name for name in names if name not in radiomic]
     return radiomic.union(*_numbered_families(others, len(names)))

@@ -55,9 +55,9 @@ class ClassLabelling(BaseLabelling):
     def findings(self, cases: pd.DataFrame, sheets: Columns) -> Iterator[Finding]:
         written = sheets.column(self.column, "data.target")
         classes = read_classes(written, self.column, self.stated)
-        for name in set(self.stated) - set(classes):
-            nearest = suggestion(name, set(written) - {""})
-            raise InputError(f"data.classes: {self.column} has no '{name}'. {nearest}")
+        if absent := sorted(set(self.stated) - set(classes)):
+            nearest = suggestion(absent[0], sorted(set(written) - {""}))
+            raise InputError(f"data.classes: {self.column} has no '{absent[0]}'. {nearest}")
         yield from self._of_spellings(written, classes)
         if not self.stated:
             yield from self._of_words_for_no_label(written, classes)

@@ -8,7 +8,7 @@ import pandas as pd
 
 from radloom.errors import InputError, listing, suggestion
 from radloom.inference.spelling import spelling
-from radloom.levels import commonest_spelling, says_unknown
+from radloom.levels import commonest_spelling, known_spellings
 from radloom.schema import as_yaml
 
 MAX_CLASSES = 30
@@ -38,9 +38,7 @@ def read_classes(cells: pd.Series, column: str, stated: Sequence[str] = ()) -> p
     """The class of each cell in one spelling, and "" where there is none. `stated` is `data.classes`."""
     if stated:
         return known_classes(cells, stated)
-    spellings = cells.map(spelling)
-    spellings = spellings.mask(says_unknown(spellings), "")
-    classes = commonest_spelling(cells, _with_truth_values_joined(spellings))
+    classes = commonest_spelling(cells, _with_truth_values_joined(known_spellings(cells)))
     _refuse_measurements(classes[classes != ""], column)
     _refuse_strays(sorted(set(classes) - {""}), column)
     return classes

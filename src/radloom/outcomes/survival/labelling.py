@@ -11,7 +11,14 @@ from radloom.errors import Finding, InputError, listing
 from radloom.inference.spelling import spelling
 from radloom.outcomes.base import Columns
 from radloom.outcomes.labelling import BaseLabelling, codes_for_missing, patient_weights, quantile_bands
-from radloom.outcomes.survival.events import is_censoring, read_events, says_alive, tally
+from radloom.outcomes.survival.events import (
+    choice_of_events,
+    is_censoring,
+    read_events,
+    rests_on_convention,
+    says_alive,
+    tally,
+)
 from radloom.outcomes.survival.outcome import Survival, has_comparable_pair, survival_of
 from radloom.outcomes.survival.times import Times, read_times
 from radloom.params.study import CrossValidation
@@ -20,6 +27,7 @@ if TYPE_CHECKING:
     from radloom.outcomes.confounders import Contrasts
 
 _ENOUGH_EVENTS = 30
+_LATE_EVENTS = 0.65  # in ten public cohorts, the share of pairs whose event is the later one was 0.06 to 0.43
 
 
 @dataclass(frozen=True)
@@ -128,11 +136,16 @@ class SurvivalLabelling(BaseLabelling):
         summary = f"In the column {self.event}, the event is {event_values}, and censored is {censored_values}."
         yield Finding("note", "", self.event, cause, summary=summary)
 
+        if not self.event_values and rests_on_convention(written, self.event) and _events_come_late(cases):
+            cause = (
+                f"In the column {self.event}, the cases with {event_values} have clearly longer times than those with "
+                f"{censored_values}. That is usual for censored cases, and not for events."
+            )
+            yield Finding("error", "", self.event, cause, choice_of_events(written[has_status]))
         if alive := list(filter(says_alive, events.unique())):
             cause = f"By data.event_values, {listing(alive)} is the event, but it usually means that there was none."
             yield Finding("warning", "", self.event, cause, "List the values that mean that the event happened.")
-        doubtful = censored[~censored.map(is_censoring).astype(bool)]
-        if len(doubtful) and censored.map(spelling).nunique() > 1:
+        if not all(map(is_censoring, censored.unique())) and censored.map(spelling).nunique() > 1:
             cause = (
                 f"Several values of {self.event} count as censored: {tally(censored)}. If one is a competing event, "
                 "such as death from another cause, the absolute risks are too high."
@@ -154,3 +167,15 @@ class SurvivalLabelling(BaseLabelling):
             summary = f"Patients whose rows differ in their time or event: {len(differing):,}. Each row keeps its own."
             fix = "That is right for an event of each lesion, or for scans on several dates."
             yield Finding("note", "", place, f"{summary} See patient {listing(differing)}.", fix, summary)
+
+
+def _events_come_late(cases: pd.DataFrame) -> bool:
+    """Whether the events have far longer times than the censored cases, by Mann and Whitney's U."""
+    cases = cases[cases["stratum"] != ""].drop_duplicates("patient")
+    is_event = cases["event"] == 1
+    events, censored = is_event.sum(), (~is_event).sum()
+    if not events or not censored:
+        return False
+    share = (cases["time"].rank()[is_event].mean() - (events + 1) / 2) / censored
+    noise = np.sqrt((len(cases) + 1) / (12 * events * censored))
+    return bool(share > max(_LATE_EVENTS, 0.5 + 3 * noise))

@@ -8,8 +8,7 @@ import pandas as pd
 
 from radloom.columns import words
 from radloom.errors import InputError, listing
-from radloom.inference.spelling import spelling
-from radloom.levels import says_unknown
+from radloom.levels import without_unknown
 from radloom.outcomes.base import Columns
 from radloom.outcomes.survival.dates import holds_dates, read_dates
 
@@ -43,7 +42,7 @@ def read_times(sheets: Columns, names: Sequence[str], events: pd.Series, stated_
         events: By id: 1, 0 or NaN.
         stated_unit: `data.time_unit`.
     """
-    cells = {name: _filled(sheets.column(name, "data.time")).set_axis(sheets.ids) for name in names}
+    cells = {name: without_unknown(sheets.column(name, "data.time")).set_axis(sheets.ids) for name in names}
     dated = [name for name in names if holds_dates(cells[name])]
     if not dated:
         unit = _unit_of_numbers(names, stated_unit)
@@ -89,10 +88,6 @@ def names_a_contact(name: str) -> bool:
     return bool(_CONTACT.search(words(name)))
 
 
-def _filled(cells: pd.Series) -> pd.Series:
-    return cells.mask(says_unknown(cells.map(spelling)), "")
-
-
 def _unit_of_numbers(names: Sequence[str], stated: str | None) -> str | None:
     units = {f"the column {name}": unit_in(name) for name in names} | {"data.time_unit": stated}
     told = {source: unit for source, unit in units.items() if unit}
@@ -118,6 +113,7 @@ def _own_ends(ends: pd.DataFrame, events: pd.Series) -> pd.Series:
 
     A last contact is never taken for the time of an event. It may lie long before a death, or even after it.
     """
+    _refuse_reversed_events(ends, events)
     of_censored = ends[events == 0].notna()
     is_contact = (of_censored.mean() > _STRAY_EVENTS) | ends.columns.map(names_a_contact).to_numpy(bool)
     of_events, of_contacts = ends.loc[:, ~is_contact], ends.loc[:, is_contact]
@@ -134,6 +130,20 @@ def _own_ends(ends: pd.DataFrame, events: pd.Series) -> pd.Series:
             f"{listing(strays.columns[strays.any()])}, which otherwise only events have. Correct one of the two."
         )
     return of_events.min(axis=1).where(events == 1, of_contacts.max(axis=1))
+
+
+def _refuse_reversed_events(ends: pd.DataFrame, events: pd.Series) -> None:
+    """Whether a case has a time of the event or a last contact shows which way the events are coded."""
+    contacts = list(filter(names_a_contact, ends))
+    if not contacts:
+        return
+    has_contact, has_other = ends[contacts].notna().any(axis=1), ends.drop(columns=contacts).notna().any(axis=1)
+    if has_contact[events == 1].any() and has_other[events == 0].any() and not has_other[events == 1].any():
+        raise InputError(
+            f"data.time: only the censored cases have a value in {listing(ends.columns.drop(contacts))}, and the cases "
+            f"with the event have only {listing(contacts)}. So data.event seems to be read the wrong way round. "
+            "List the values that mean the event in data.event_values. If it is read rightly, rename these columns."
+        )
 
 
 def _refuse_several_ends(ends: pd.DataFrame) -> None:
