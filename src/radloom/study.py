@@ -196,13 +196,13 @@ class Study:
         dry_run : bool, default=False
             Whether to judge it only, and change nothing.
         """
-        from radloom.stages.promote import promote
+        from radloom.stages.promote import is_of_study, promote
 
-        if version is None and self._results.headline.is_file():
+        which = None if version is None else str(version)
+        if is_of_study(self._results, which):
             with self._call(shared=True) as call:
                 call.freshness.require_study()
                 call.freshness.require_evaluation()
-        which = None if version is None else str(version)
         with command_settings:
             promote(self.params, self._results, which, override, self._jobs, dry_run=dry_run)
 

@@ -112,7 +112,7 @@ def test_the_pipeline_extracts_from_the_remote_and_logs_the_study(radloom, study
 
 def test_the_champion_is_promoted_rolled_back_predicted_from_and_served(radloom, pods, study, results, log_in):
     client, versions = log_in("promoter"), json.loads((results / "register.json").read_text())["versions"]
-    radloom("promote", f"--version={versions['logistic']}")
+    radloom("promote", f"--version={versions['logistic']}", "--override=the cohort is too small")
     radloom("promote", f"--version={versions['autoencoder_mlp']}", "--override=to go back from")
     assert client.get_model_version_by_alias("radloom", "champion").tags["model"] == "autoencoder_mlp"
     radloom("promote", "--rollback")
@@ -157,7 +157,7 @@ def test_a_model_of_another_name_needs_no_administrator(radloom, results, log_in
     log_in("pipeline")
     radloom("register", **names)
     log_in("promoter")
-    assert "gliomas version" in radloom("promote", **names)
+    assert "gliomas version" in radloom("promote", "--override=the cohort is too small", **names)
 
 
 def test_a_wrong_password_is_refused_and_not_printed(radloom, pods, log_in):

@@ -57,6 +57,12 @@ def test_bundles_are_versioned_once_with_their_lineage(radloom, study):
     assert len(client().search_model_versions()) == 3
 
 
+def test_the_figures_of_all_models_have_the_same_names(radloom, study):
+    for number in "12":
+        files = client().list_artifacts(client().get_model_version("radloom", number).run_id)
+        assert {"roc.png", "confusion.png"} < {file.path for file in files}
+
+
 def test_a_bundle_that_was_not_evaluated_is_not_registered(radloom, study):
     radloom("train", "--model=weak", **MODELS, models__weak__C=0.1)
     assert "Run `radloom evaluate`" in radloom("register", status=2)
@@ -216,10 +222,11 @@ def test_floors_and_ceilings_and_a_dry_run(radloom, study):
 
 
 def test_plain_promote_takes_this_folders_study_and_no_experiment(radloom, study):
-    radloom("run", "--out=trial", data__table="table.csv", **QUICK, models="{trial: {kind: logistic, C: 0.1}}")
+    radloom("run", "--out=trial", data__table="table.csv", **QUICK, models="{weak: {kind: logistic, C: 0.1}}")
     assert aliases() == {"challenger": 3}
     radloom("promote")
     assert aliases()["champion"] == 2
+    assert "version 1 (weak)" in radloom("promote", "--version=weak", status=2)
 
     shutil.rmtree("results")
     assert "the candidate is the challenger" in radloom("promote", "--dry-run", "--override=to see which")

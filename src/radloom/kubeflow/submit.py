@@ -79,7 +79,7 @@ def submit(request: Request, token: str | None, wait: bool) -> int:
         why = f" {run.error.message}" if run.error and run.error.message else ""
         say("\n\n".join([f"The run ended as {run.state}.{why}", *_failures(client, run)]))
         return 1
-    say("The run succeeded. Its models are in MLflow; `radloom promote` tries the challenger.")
+    say("The run succeeded. Its models are in MLflow; next, `radloom promote --version challenger`.")
     return 0
 
 

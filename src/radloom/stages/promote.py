@@ -63,29 +63,36 @@ def show_history(tracking: Tracking) -> None:
             print(f"{move.time}  {move.action}  {move.before or 'none'} -> {move.after}  by {move.by}  {move.why}")
 
 
+def is_of_study(results: Results, which: str | None) -> bool:
+    """Whether `which` stands for a model of the study in `results`, whatever was registered since from elsewhere."""
+    return results.headline.is_file() and (which is None or results.bundle(which).is_dir())
+
+
 def _candidate(registry: Registry, results: Results, which: str | None) -> tuple[Version, ReportedResult | None]:
-    """By default the leading model of the study in `results`, whatever was registered since from elsewhere."""
+    if is_of_study(results, which):
+        return _of_study(registry, EvaluatedStudy(results), which)
+    receipt = read_record(results.register_record, "register") if results.register_record.is_file() else {}
     if which is not None:
         version = registry.version(which)
-    elif results.headline.is_file():
-        return _leader(registry, EvaluatedStudy(results))
-    elif results.register_record.is_file():  # of release 0.1.0
-        numbers = read_record(results.register_record, "register")["versions"].values()
-        version = max((registry.version(str(number)) for number in numbers), key=lambda each: each.score or 0)
+    elif receipt.get("model") == registry.name:  # release 0.1.0 wrote no headline
+        versions = [registry.version(str(number)) for number in receipt["versions"].values()]
+        version = max(versions, key=lambda each: each.score or 0)
     else:
         version = registry.version(CHALLENGER)
         say(f"There is no study in {results.folder}, so the candidate is the {CHALLENGER}.")
     return version, version.result
 
 
-def _leader(registry: Registry, study: EvaluatedStudy) -> tuple[Version, ReportedResult | None]:
-    version = study.leader(registry.validated_on(study.description.folds_digest).values())
-    if version is None:
+def _of_study(registry: Registry, study: EvaluatedStudy, name: str | None) -> tuple[Version, ReportedResult | None]:
+    own = study.own_versions(registry.validated_on(study.description.folds_digest).values())
+    wanted = name or study.headline["model"]
+    if wanted not in own:
         raise InputError(
-            f"The study in {study.results.folder} is not registered as {registry.name}. Run `radloom register`, or "
-            f"name another study's model, as in --version {CHALLENGER}."
+            f"The model {wanted} in {study.results.folder} is no version of {registry.name}. Run `radloom register`, "
+            f"or name another study's model by its number, or with --version {CHALLENGER}."
         )
-    if version.model is None or version.model not in study.models:
-        say(f"{version.model} leads this study, although the last report leaves it out.")
-        return version, version.result
-    return version, study.result(version.model, version)
+    chosen = name or study.leader(own)
+    if chosen != wanted:
+        say(f"{chosen} leads this study, although the last report leaves it out.")
+    version = own[chosen]
+    return version, study.result(chosen, version) if chosen in study.models else version.result

@@ -83,8 +83,8 @@ def _version(
 
 def _challenger(registry: Registry, study: EvaluatedStudy, versions: Iterable[Version]) -> Version:
     """The study's leading model. A run of only some models leaves the alias on a better one that it left out."""
-    leader, present = study.leader(versions), registry.holder(CHALLENGER)
-    assert leader is not None
+    own = study.own_versions(versions)
+    leader, present = own[study.leader(own)], registry.holder(CHALLENGER)
     if present is None or present.model not in study.left_out or present.folds != leader.folds:
         return leader
     return study.first_of([leader, present])

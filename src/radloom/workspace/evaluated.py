@@ -1,7 +1,7 @@
 """The evaluated study in a results folder, and which versions in the registry are its models."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from radloom.errors import InputError
@@ -62,13 +62,15 @@ class EvaluatedStudy:
             return earlier._replace(warnings=warnings)
         return ReportedResult(**self.models[name]["result"], models=len(self.models), warnings=warnings)
 
-    def leader(self, versions: Iterable[Version]) -> Version | None:
-        """The version of the headline's model, or of a model that was left out and would have led the report."""
-        versions = list(versions)
-        own = [version for version in versions if version.key == self.key(self.headline["model"])]
-        if not own:
-            return None
-        return self.first_of([*own, *filter(self._is_left_out, versions)])
+    def own_versions(self, versions: Iterable[Version]) -> dict[str, Version]:
+        """Those that hold its models, the ones that were left out too. By the models' names."""
+        keys = set(map(self.key, self.models))
+        return {str(each.model): each for each in versions if each.key in keys or self._is_left_out(each)}
+
+    def leader(self, own: Mapping[str, Version]) -> str:
+        """The headline's model, or one that was left out and would have led the report."""
+        candidates = [own[name] for name in (self.headline["model"], *self.left_out) if name in own]
+        return str(self.first_of(candidates).model)
 
     def first_of(self, versions: Iterable[Version]) -> Version:
         """As the report ranks models: the primary one, or else the best."""
