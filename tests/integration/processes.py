@@ -6,7 +6,7 @@ from pathlib import Path
 import psutil
 
 ROOT = Path(__file__).parents[2]
-TOOLS = ROOT / ".venv/tools"
+TOOLS = (ROOT / ".venv/tools").resolve()
 
 
 def run(*command, **options):

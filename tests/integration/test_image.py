@@ -69,6 +69,7 @@ def test_a_step_reads_its_images_digest_from_kubernetes_and_leaves_its_message(b
     [
         "{sets: [pyradiomics, aerts, rqa], wavelet: true, log_sigmas: [2], spacing: 1.5}",
         "{preset: ct, in_plane: true}",
+        "{sets: [ibsi], preset: ct, spacing: 1.5, filters: [{kind: laws, kernels: L5E5E5}, {kind: simoncelli}]}",
         "{settings: {setting: {normalize: true, distances: [1, 2]}, imageType: {Original: {}, Wavelet: {}}}}",
         "{engine: pyradiomics}",
     ],
