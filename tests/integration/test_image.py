@@ -58,9 +58,9 @@ def test_a_step_reads_its_images_digest_from_kubernetes_and_leaves_its_message(b
     }
     variables = {"KUBERNETES_SERVICE_HOST": "127.0.0.1", "KUBERNETES_SERVICE_PORT": cluster.port}
     with image.container(volumes, variables | {NAME_VARIABLE: "step", NAMESPACE_VARIABLE: "kubeflow"}) as prefix:
-        output(*prefix, *compiled("extract-cases", {"job": Job().text()}, artifacts=artifact("cases", "Dataset")))
+        idle = run(*prefix, *compiled("extract-cases", {"job": Job().text()}, artifacts=artifact("cases", "Dataset")))
         stopped = run(*prefix, *compiled("stop-on-error", {"jobs": [Job(error="No case is left.").text()]}))
-    assert image_tags(Path("tmp/cases")) == {"radloom.container_images": digest}
+    assert image_tags(Path("tmp/cases")) == {"radloom.container_images": digest}, idle.stderr
     assert (stopped.returncode, message.read_text()) == (2, "No case is left.")
 
 

@@ -14,7 +14,7 @@ from radloom.kubeflow.cohort import RemoteSources, opened
 from radloom.kubeflow.errors import handing_on_errors
 from radloom.kubeflow.job import Job, working
 from radloom.kubeflow.steps import Page, keeping_check_page
-from radloom.report.check_page import render_check_page
+from radloom.report.check_page import render_check_pages
 from radloom.runtime.files import write_bytes
 from radloom.runtime.progress import say, warn
 from radloom.runtime.shards import Shard
@@ -42,7 +42,7 @@ def _plan(request: str, page: Page) -> dict[str, Any]:
         params, cohort = study.params, job.cohort
         findings = in_order(sheet_findings(sources, params.cv))
         with keeping_check_page(study.results, page):
-            html = render_check_page(params.data.sheet.name, by_kind(findings), None)
+            (html,) = render_check_pages(params.data.sheet.name, by_kind(findings), None).values()
             write_bytes(study.results.check_page, html.encode())
             raise_on_errors(errors_among(findings))
         if isinstance(sources, RemoteSources):
