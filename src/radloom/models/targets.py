@@ -8,8 +8,7 @@ from typing import ClassVar, Self
 import numpy as np
 from scipy.special import chdtrc, log_softmax
 
-from radloom.outcomes.classes.association import f_test
-from radloom.outcomes.continuous.association import correlation_test
+from radloom.outcomes.association import correlation_test, f_test
 from radloom.outcomes.survival.concordance import harrell_c
 from radloom.outcomes.survival.cox import RiskSets
 from radloom.ranks import class_aucs

@@ -10,7 +10,7 @@ from PIL import Image
 
 from radloom.cohort.folders.layouts import is_role
 from radloom.cohort.folders.levels import are_patients
-from radloom.cohort.scans.rasters import PICTURES
+from radloom.cohort.scans.pictures import PICTURES
 
 _NUMBERED = re.compile(r"(.*?)(\d+)(\D*)")
 _FEWEST_SLICES = 5  # as a median; fewer are more likely several views

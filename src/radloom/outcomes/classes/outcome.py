@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from radloom.inference.readouts import ClassReadout
+from radloom.outcomes.association import f_test
 from radloom.outcomes.base import Design, Metric, summarise_metric
 from radloom.outcomes.classes.labels import class_named
 
@@ -55,8 +56,6 @@ class Classes:
         return cases["target"].to_numpy(str)
 
     def association(self, X: np.ndarray, y: np.ndarray) -> np.ndarray:
-        from radloom.outcomes.classes.association import f_test  # prediction does not wait for scikit-learn
-
         return f_test(X, y)[0]
 
     def loss(self, y: np.ndarray, predicted: np.ndarray) -> float:

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from radloom.inference.readouts import NumberReadout
+from radloom.outcomes.association import correlation_test
 from radloom.outcomes.base import Design, Metric, summarise_metric
 
 if TYPE_CHECKING:
@@ -50,8 +51,6 @@ class Continuous:
         return cases["target"].to_numpy(float)
 
     def association(self, X: np.ndarray, y: np.ndarray) -> np.ndarray:
-        from radloom.outcomes.continuous.association import correlation_test  # prediction needs no scikit-learn
-
         return correlation_test(X, y)[0]
 
     def loss(self, y: np.ndarray, predicted: np.ndarray) -> float:
