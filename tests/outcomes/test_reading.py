@@ -92,6 +92,7 @@ def test_events_that_say_what_they_mean(column, event, censored):
         *((name, "1 0") for name in ("levend", "żyje", "elossa", "жив", "生存", "status_lebt", "x", "Levend (1=yes)")),
         *((name, "1 0") for name in ("progressionsfrei", "sem recidiva", "not dead", "no distant metastasis")),
         ("hayatta", "yes no"),
+        ("status (1=no death)", "1 0"),
         ("is_alive", "TRUE FALSE"),
         *(
             ("event", values)

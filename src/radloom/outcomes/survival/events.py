@@ -15,7 +15,7 @@ from radloom.schema import as_yaml
 _YES, _NO = r"1|true|yes|y", r"0|false|no|n"
 _DEATH = r"dead|deceased|died|death|expired"
 _RELAPSE = r"(recurred|recurrence|relapsed?|progress(ed|ion))( (recurred|progressed))?"
-_FREE = r"alive|living|censored|(no|without) (event|recurrence|relapse|progression)|(disease|event|progression) ?free"
+_FREE = rf"alive|living|censored|(no|without) (event|{_DEATH}|{_RELAPSE})|(disease|event|progression) ?free"
 # The kinds of event. Two of them in one column may compete.
 _EVENTS = {"yes": _YES, "event": "event", "death": _DEATH, "relapse": _RELAPSE}
 _STILL_FREE = re.compile(rf"{_NO}|{_FREE}|alive with(out)? disease|lost( to follow ?up)?|ltfu|awd|ned|withdr[ae]wn?")
@@ -34,7 +34,7 @@ _OTHER_EVENT = (
 _STATUS = r"(o ?s|[a-z]?fs|fu?|vital|surv(ival)?)?stat(us)?|outcome|os|[a-z]{1,2}fs|[cd]ss|[dp]fi|tt[pr]|bcr|ev?|delta"
 _NEUTRAL = (
     r"\d+|y|yrs?|years?|m|months?|n|yes|no|overall|surv(ival)?|vital|patient|clinical|disease|cancer|specific|free"
-    r"|progression|local|regional|distant|any|all|cause|at|by|of|or|last|fu|follow|up|is|has|had|flag|ind|indicator"
+    r"|local|regional|distant|any|all|cause|at|by|of|or|last|fu|follow|up|is|has|had|flag|ind|indicator"
     r"|code|bin|binary|observed|occurred"
 )
 _NAMES_THE_CENSORED = re.compile(
