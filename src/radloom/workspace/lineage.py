@@ -48,11 +48,9 @@ def lineage_of_results(results: Results, params_file: Path | None, jobs: int) ->
     commit = Commit.find(file.parent) or Commit.find(Path())
     inputs = recorded_inputs(results)
     reason = _first(_against_results(commit, file, inputs, results, jobs)) if commit else "the study has no git commit"
-    if reason and (file.parent / STAMPS).is_dir():  # `init` made the study, so it is meant to be committed
-        say(f"No commit is shown to reproduce these results: {reason}. Commit the study, then run: radloom register")
-    elif reason and commit and commit.read(file):
-        say(f"Note: commit {commit.id[:7]} is not shown to reproduce these results: {reason}.")
     experiment = {EXPERIMENT_TAG: os.environ["DVC_EXP_NAME"]} if "DVC_EXP_NAME" in os.environ else {}
+    if reason and not experiment and (file.parent / STAMPS).is_dir():  # `init` made the study, to be committed
+        say(f"No commit is shown to reproduce these results: {reason}. Once one does, run: radloom register")
     return _tags(commit, file, reason) | {CODE_TAG: listing(sorted(inputs.code))} | experiment
 
 
