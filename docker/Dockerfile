@@ -12,7 +12,7 @@ RUN apt-get update \
     && useradd --uid 10001 --gid 10001 --home-dir /tmp --no-create-home radloom
 
 
-FROM system AS libraries
+FROM system AS tools
 # PyRadiomics is compiled from source.
 RUN apt-get update && apt-get install --yes --no-install-recommends gcc libc6-dev python3-dev python3-venv
 ARG PIP_CERT
@@ -20,9 +20,20 @@ ARG SSL_CERT_FILE=${PIP_CERT:-/etc/ssl/certs/ca-certificates.crt}
 RUN python3 -m venv /opt/uv && /opt/uv/bin/pip install --quiet "uv>=0.14,<0.15"
 ENV PATH=/opt/uv/bin:$PATH VIRTUAL_ENV=/opt/venv UV_COMPILE_BYTECODE=1 UV_NO_CACHE=1
 WORKDIR /source
+
+
+# A stage of its own, so that an edit of pyproject.toml that changes no version installs nothing again.
+FROM tools AS versions
 COPY pyproject.toml uv.lock ./
+RUN uv export --quiet --frozen --no-dev --no-emit-project --all-extras --prune torch --output-file hashed.txt \
+    && uv export --quiet --frozen --no-dev --no-emit-project --all-extras --no-hashes --output-file locked.txt
+
+
+FROM tools AS libraries
+ARG PIP_CERT
+ARG SSL_CERT_FILE=${PIP_CERT:-/etc/ssl/certs/ca-certificates.crt}
+COPY --from=versions /source/hashed.txt /source/locked.txt ./
 RUN /usr/bin/python3 -m venv --without-pip /opt/venv \
-    && uv export --quiet --frozen --no-dev --no-emit-project --all-extras --prune torch --output-file hashed.txt \
     && uv pip install --quiet --require-hashes --no-deps --no-config --requirements hashed.txt
 
 # The lock's torch is the CUDA build. The CPU build of that version comes from PIP_FIND_LINKS, or else from PyTorch.
@@ -34,7 +45,6 @@ RUN case "$DEVICE:$PIP_FIND_LINKS" in \
         cpu:*) from=$(printf ' --find-links=%s' $PIP_FIND_LINKS) ;; \
         *) echo "DEVICE is cpu or cuda, not $DEVICE." >&2; exit 1 ;; \
     esac \
-    && uv export --quiet --frozen --no-dev --no-emit-project --all-extras --no-hashes --output-file locked.txt \
     && uv pip install --quiet $from --constraints locked.txt torch
 
 

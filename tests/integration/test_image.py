@@ -53,7 +53,7 @@ def test_a_step_reads_its_images_digest_from_kubernetes_and_leaves_its_message(b
     message.chmod(0o666)
     volumes = {
         "/tmp": image.writable(tmp_path / "tmp"),
-        "/var/run/secrets/kubernetes.io/serviceaccount": login,
+        "/run/secrets/kubernetes.io/serviceaccount": login,  # /var/run is a link to /run
         "/dev/termination-log": message,
     }
     variables = {"KUBERNETES_SERVICE_HOST": "127.0.0.1", "KUBERNETES_SERVICE_PORT": cluster.port}
