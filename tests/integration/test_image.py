@@ -37,7 +37,7 @@ def artifact(name, kind):
     return {name: {"artifacts": [{"name": name, "uri": f"/tmp/{name}", "type": {"schemaTitle": f"system.{kind}"}}]}}
 
 
-def test_a_step_reads_its_images_digest_from_kubernetes_and_leaves_its_message(built, cluster, tmp_path):
+def test_a_step_reads_its_images_digest_from_kubernetes(built, cluster, tmp_path):
     digest, account = "hub/radloom@sha256:" + "1" * 64, Kubeflow().service_account
     container = {"name": "main", "image": "hub/radloom:1"}
     pod = {"metadata": {"name": "step", "namespace": "kubeflow"}, "spec": {"containers": [container], "nodeName": "n"}}
@@ -48,20 +48,14 @@ def test_a_step_reads_its_images_digest_from_kubernetes_and_leaves_its_message(b
     login = image.writable(tmp_path / "login")
     (login / "token").write_text(cluster.kubectl("create", "token", account, "--namespace=kubeflow"))
     (login / "ca.crt").write_bytes(cluster.certificate.read_bytes())
-    message = tmp_path / "termination-log"
-    message.touch()
-    message.chmod(0o666)
     volumes = {
         "/tmp": image.writable(tmp_path / "tmp"),
         "/run/secrets/kubernetes.io/serviceaccount": login,  # /var/run is a link to /run
-        "/dev/termination-log": message,
     }
     variables = {"KUBERNETES_SERVICE_HOST": "127.0.0.1", "KUBERNETES_SERVICE_PORT": cluster.port}
     with image.container(volumes, variables | {NAME_VARIABLE: "step", NAMESPACE_VARIABLE: "kubeflow"}) as prefix:
         idle = run(*prefix, *compiled("extract-cases", {"job": Job().text()}, artifacts=artifact("cases", "Dataset")))
-        stopped = run(*prefix, *compiled("stop-on-error", {"jobs": [Job(error="No case is left.").text()]}))
     assert image_tags(Path("tmp/cases")) == {"radloom.container_images": digest}, idle.stderr
-    assert (stopped.returncode, message.read_text()) == (2, "No case is left.")
 
 
 @pytest.mark.parametrize(

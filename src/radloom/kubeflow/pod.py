@@ -2,6 +2,7 @@
 
 import os
 import time
+from contextlib import suppress
 from pathlib import Path
 
 from radloom.runtime.progress import warn
@@ -21,7 +22,8 @@ def in_pod() -> bool:
 def leave_message(message: str) -> None:
     """Kubernetes gives it as the reason why the pod failed, and Argo copies that into the run."""
     if in_pod():
-        _TERMINATION_LOG.write_bytes(message.encode()[:_LONGEST_MESSAGE].decode(errors="ignore").encode())
+        with suppress(OSError):  # it must not hide the error, which is in the log too
+            _TERMINATION_LOG.write_bytes(message.encode()[:_LONGEST_MESSAGE].decode(errors="ignore").encode())
 
 
 def record_image(folder: Path) -> None:
