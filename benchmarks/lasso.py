@@ -3,6 +3,7 @@
 import argparse
 import time
 import warnings
+from itertools import product
 
 from common import Seconds, data_folder, print_table, race
 
@@ -112,19 +113,20 @@ def accuracy():
 
 
 def coverage(studies=400):
-    """200 patients, 100 features of noise, and one clinical variable whose log-odds or log hazard ratio is 0.5."""
+    """Features of noise, and one clinical variable whose log-odds or log hazard ratio is 0.5."""
     rng, rows = np.random.default_rng(0), []
-    for kind, lasso in (("logistic", LassoClassifier), ("Cox", LassoRegressor)):
+    lassos = {"logistic": LassoClassifier, "Cox": LassoRegressor}
+    for (patients, features), (kind, lasso) in product([(200, 100), (80, 500)], lassos.items()):
         counts = np.zeros(2)
         for _ in range(studies):
-            X = rng.normal(size=(200, 101))
-            y = X[:, -1] / 2 + rng.logistic(size=200) > 0
+            X = rng.normal(size=(patients, features + 1))
+            y = X[:, -1] / 2 + rng.logistic(size=patients) > 0
             if kind == "Cox":
-                y = survival_array(rng.random(200) < 0.7, rng.exponential(np.exp(-X[:, -1] / 2)))
+                y = survival_array(rng.random(patients) < 0.7, rng.exponential(np.exp(-X[:, -1] / 2)))
             combination = lasso(clinical=[-1]).fit(X, y).combination_
             (score, clinical), margins = combination.coefficients[:, 0], combination.margins[:, 0]
             counts += [abs(clinical - 0.5) < margins[1], score > margins[0]]
-        rows.append([kind, *(f"{share:.1%}" for share in counts / studies)])
+        rows.append([f"{kind}, {patients} x {features}", *(f"{share:.1%}" for share in counts / studies)])
     print_table(["model", "the clinical interval covers", "the score's interval lies above 1 (2.5% is right)"], rows)
 
 

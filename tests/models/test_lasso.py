@@ -167,6 +167,15 @@ def test_ratios_and_their_intervals_agree_with_statsmodels(outcome):
     np.testing.assert_allclose(found.margins[[0, 1, 2, 4], 0], margins, rtol=0.01)
 
 
+def test_a_score_of_noise_seldom_has_a_significant_ratio():
+    rng, significant = np.random.default_rng(0), []
+    for _ in range(200):
+        X = rng.normal(size=(80, 300))
+        found = LassoClassifier(clinical=[-1]).fit(X, outcome_from("binary", X[:, -1] / 2, rng)).combination_
+        significant.append(found.coefficients[0, 0] > found.margins[0, 0])
+    assert sum(significant) <= stats.binom.ppf(0.95, 200, 0.025)
+
+
 def test_schoenfelds_test_finds_a_ratio_that_changes():
     rng = np.random.default_rng(0)
     X = np.c_[rng.normal(size=400), np.arange(400) % 2]

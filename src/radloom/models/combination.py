@@ -17,8 +17,9 @@ from radloom.models.weights import standardised
 # and keeps them finite where all patients of a level have one outcome.
 PRIOR_SD = 2.5
 # Held-out scores are not independent: each was fitted on the other rows' outcomes. With its plain confidence interval,
-# a score of pure noise would seem to predict in one study of ten. `benchmarks/lasso.py coverage` checks this factor.
-SCORE_WIDENING = 1.5
+# a score of pure noise would seem to predict in one study of eight.
+# `benchmarks/lasso.py coverage` checks this factor.
+SCORE_WIDENING = 1.75
 
 
 class Combination(NamedTuple):
