@@ -18,6 +18,7 @@ from radloom.params.study import Params, load_params
         ("models.mlp.latent_size=5", "needs a reducer"),
         ("models.mlp.tune.space={widht: [5]}", "Did you mean 'width'"),
         ("models.mlp.tune.space={width: [0]}", "greater than 0"),
+        ("models.autoencoder_mlp.tune.space={latent_size: [5, threshold]}", "takes whole numbers"),
         ("models.two_stage.base={kind: svm, depth: 2}", "depth: unknown key"),
         ("cv.folds=1", "greater than or equal to 2"),
         ("extract.preset=mr", "'mri'"),

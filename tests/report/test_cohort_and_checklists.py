@@ -29,7 +29,7 @@ def evaluated(radloom, **params):
         return pd.read_csv(f"results/tables/{name}.csv", dtype=str, keep_default_na=False, index_col=0)
 
     lists = pd.concat({name: read(own["table"]) for name, own in _definitions().items()})
-    assert not lists["Note"].str.contains("does not show it").any()  # a caption or a sentence was reworded
+    assert not lists["Note"].str.contains("does not show it").any()  # a table or figure lacks its topic
     return read("cohort"), lists
 
 
@@ -119,6 +119,23 @@ def test_a_number_from_scans(radloom):
     assert lists["Status"]["CLEAR"][["22", "23", "24", "25", "26", "28"]].eq(SHOWN).all()
     assert "families were shape, first-order, GLCM, " in Path("results/report.html").read_text("utf-8")
     assert lists["Status"]["CLEAR"][["31", "41", "48"]].eq(NOT_DONE).all()
+
+
+def test_a_lasso_alone_shows_its_scaling_and_its_formula(radloom):
+    params = write_table(patients().assign(clinic=list("aabbc") * 18)) | {"data__site": "clinic"}
+    _, lists = evaluated(radloom, **params, models="{lasso: {importance: false}}")
+    assert lists["Status"][[("CLEAR", "32"), ("CLEAR", "43"), ("TRIPOD+AI", "12b")]].eq(SHOWN).all()
+    page = Path("results/report.html").read_text("utf-8")
+    assert f"{lists['Where']['TRIPOD+AI', '22']}.</b> The radiomic score of lasso" in page
+    by_centre, combined = re.findall(r"\d+", lists["Where"]["TRIPOD+AI", "23b"])
+    assert f"Table {by_centre}.</b> Performance of lasso in each centre" in page
+    assert f"Table {combined}.</b> The AUC of each model, combined over the centres" in page
+
+
+def test_upsampling_is_a_correction_for_unequal_classes(radloom):
+    models = "{two_stage: {base: logistic, upsample: true}}"
+    _, lists = evaluated(radloom, **write_table(patients(classes=3)), data__features="'*__*'", models=models)
+    assert lists["Note"]["TRIPOD+AI", "13"] == "Say why the smaller classes were upsampled."
 
 
 def test_the_checklists_have_their_published_numbers_and_use_all_evidence():

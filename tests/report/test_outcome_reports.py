@@ -14,6 +14,7 @@ from statsmodels.duration.hazard_regression import PHReg
 from synthetic import table, write_table
 
 from radloom.outcomes.survival.cox import fit_cox, survival_array
+from radloom.report.model_result import ModelResult
 from radloom.report.outcomes.risk_groups import RiskGroups
 
 SMALL = {"cv__folds": 3, "cv__repeats": 2, "data__patient": "id", "models": "{ridge: {}}"}
@@ -80,14 +81,32 @@ def test_a_survival_report_equals_the_oracles(radloom):
 def test_the_methods_give_every_option_of_every_model(radloom):
     tune = "{inner_folds: 2, space: {latent_size: [1, 3]}}"
     tuned = f"{{kind: ridge, reduce: pca, select: {{top: 5}}, tune: {tune}}}"
-    models = f"{{tuned: {tuned}, other: {{kind: ridge, scaling: zscore, columns: ['a*']}}}}"
+    small = "{kind: ridge, reduce: pca, latent_size: threshold}"
+    models = f"{{tuned: {tuned}, small: {small}, other: {{kind: ridge, scaling: zscore, columns: ['a*']}}}}"
     params = SURVIVAL | {"models": models, "report__primary": "tuned", "data__exclude": "case003"}
     page, _, _ = evaluated(radloom, with_times(*cohort(90)), **params)
     methods = page.partition("The outcome was the right-censored")[2]
     assert "Of 90 listed cases, 89 were analysed" in methods
     assert "at most the 5 with the highest Cox score statistic" in methods
+    assert "(latent size: the smallest that lost less than 0.2 of the variance)" in methods
     assert "on 2 inner folds, with a grid search (latent size: 1 or 3)" in methods
     assert "other used only the columns a*, and was a Cox regression with a ridge penalty (scaling: zscore)." in methods
+    assert re.search("The analysis used NumPy [^ ]+, SciPy [^ ]+ and scikit-learn", methods)  # no network, so no torch
+
+
+def test_the_methods_claim_no_step_that_a_model_lacks(radloom):
+    first = {"kind": "logistic", "scaling": "zscore", "importance": False}
+    models = {"first": first, "lasso": {"importance": False}, "two_stage": {"base": "lasso", "importance": False}}
+    page, _, _ = evaluated(radloom, table(rows=60, features=4), models=json.dumps(models), report__primary="first")
+    assert "which for two classes has only its first stage, a logistic regression with an L1 penalty" in page
+    assert "The signature of two_stage" not in page
+    assert "scaling: robust" not in page  # a lasso standardises its features itself
+
+
+def test_tuned_values_may_be_numbers_and_words():
+    splits = [{"stages": {"": {"chosen": {"penalty": value}}}} for value in (0.1, 0.1, "lowest", 10, None, 2)]
+    (choice,) = ModelResult(None, None, None, splits, {}, {}, []).choices
+    assert (choice.commonest, choice.splits, choice.others) == (0.1, 2, [2, 10, None, "lowest"])
 
 
 def test_an_external_set_that_ends_before_the_horizon_gets_reasons_and_no_curves(radloom):

@@ -10,7 +10,7 @@ from radloom.report.training_text import what_autoencoders_learnt
 
 def said(start, *splits):
     records = [{"stages": {"": {"losses": losses}}} for losses in splits]
-    model = SimpleNamespace(options={"autoencoder": {"start": start}}, splits=records[:-1], final=records[-1])
+    model = SimpleNamespace(stage_options=[{"autoencoder": {"start": start}}], splits=records[:-1], final=records[-1])
     return " ".join(what_autoencoders_learnt("m", model))
 
 

@@ -121,7 +121,8 @@ class Model(Options):
     `prepare.min_icc`."""
     calibrate: bool | None = None
     """[Calibrates](models.md#calibration) the predictions on inner folds. Unset: on, except for `lasso`,
-    `recipe: paper` and the baselines. `auto` always calibrates itself."""
+    `recipe: paper` and the baselines. `auto` always calibrates itself. For survival or a number, only an `mlp` takes
+    this option."""
     threshold: Threshold | None = None
     """The probability from which a case is called positive, for two classes only. `youden` takes the one with the
     highest sum of sensitivity and specificity on inner folds."""
@@ -196,6 +197,8 @@ class Model(Options):
                 raise ValueError(f"tune.space: {self.kind} cannot tune '{key}'. {suggestion(key, tunable)}")
             plain = {"kind": self.kind, "reduce": self.reduce}
             space[key] = [getattr(type(self).parse(plain | {key: value}, "tune.space"), key) for value in values]
+        if not all(isinstance(size, int) for size in space.get("latent_size", ())):
+            raise ValueError("tune.space: latent_size takes whole numbers here, as in  latent_size: [5, 15, 50]")
         return self
 
 

@@ -3,11 +3,12 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 
+from radloom.outcomes.statistics import Score
 from radloom.params.study import Report
 from radloom.report.evaluation import Evaluation
 from radloom.report.model_result import ModelResult
@@ -21,6 +22,12 @@ class Result(NamedTuple):
     value: float
     low: float | None
     high: float | None
+
+    @classmethod
+    def around(cls, value: float, score: Score) -> Self:
+        """With the confidence interval of `score`, moved to a corrected `value`."""
+        low, high = score.interval(around=value) or (None, None)
+        return cls(value, low, high)
 
 
 @dataclass(frozen=True)
@@ -58,11 +65,15 @@ class Assessment:
         """What the report calls a class, a column or a model."""
         if text in self.study.categories:
             variable, level = self.study.categories[text]
-            return f"{self.name(variable)}: {self.names.get(text, level)}"
+            return f"{self.name(variable)}: {self.level(variable, level)}"
         rest_of = text.removeprefix("not ")  # the classes beside one
         if text not in self.names and rest_of in self.names:
             return f"not {self.names[rest_of]}"
         return self.names.get(text, text)
+
+    def level(self, variable: str, level: str) -> str:
+        """What the report calls one value of a variable."""
+        return self.names.get(f"{variable}={level}", level)
 
     @property
     def metric(self) -> str:
@@ -180,8 +191,7 @@ class Assessment:
         """Of the leading model under cross-validation, corrected if it was picked there."""
         estimates = [model.overall.estimate(self.metric) for model in self.ranked.values()]
         value = corrected_best(estimates) if self.picked else self.winner.metrics[self.metric]
-        low, high = estimates[0].interval(around=value) or (None, None)
-        return Result(value, low, high)
+        return Result.around(value, estimates[0])
 
     @cached_property
     def internal(self) -> Evaluation:

@@ -84,11 +84,8 @@ def _numeric_rows(found: Assessment, variable: str) -> list[CohortRow]:
     levels = [1] if values.isin([0, 1]).all() else sorted(values.unique())
     if len(levels) > _MOST_COUNTED or (values % 1).any():
         return [CohortRow(f"{name}, median (IQR)", values, median_and_iqr)]
-    shown = [found.names.get(f"{variable}={level:.0f}", f"{level:.0f}") for level in levels]
-    return [
-        CohortRow(f"{name}: {text}", values == level, count_and_share)
-        for level, text in zip(levels, shown, strict=True)
-    ]
+    shown = {level: found.level(variable, f"{level:.0f}") for level in levels}
+    return [CohortRow(f"{name}: {shown[level]}", values == level, count_and_share) for level in levels]
 
 
 def _cells(row: CohortRow, groups: dict[str, pd.Series], difference_title: str) -> dict[str, str]:

@@ -14,6 +14,22 @@ import pandas as pd
 from radloom.report.figures.style import Picture
 from radloom.report.references import references
 
+# What a table or figure shows, as far as the checklists ask.
+Topic = Literal[
+    "flow",
+    "cohort",
+    "performance",
+    "external performance",
+    "centres",
+    "subgroups",
+    "calibration",
+    "added value",
+    "formula",
+    "selection",
+    "importance",
+    "stability",
+]
+
 
 class Strong(str):
     """A sentence that is set in bold."""
@@ -46,6 +62,7 @@ class Table:
         note: Small print below it.
         is_prose: Whether its cells are words, which are set flush left.
         stressed: The cells that hold just this text are set in bold.
+        topic: By which the checklists find it.
     """
 
     caption: str
@@ -53,6 +70,7 @@ class Table:
     note: str = ""
     is_prose: bool = False
     stressed: str | None = None
+    topic: Topic | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,12 +83,14 @@ class Figure:
         picture: The drawing.
         caption: What it shows, in words that need no other text.
         is_wide: Whether it needs the page's whole width. Other figures stand two in a row.
+        topic: By which the checklists find it.
     """
 
     name: str
     picture: Picture
     caption: str
     is_wide: bool = False
+    topic: Topic | None = None
 
 
 @dataclass(frozen=True, eq=False)

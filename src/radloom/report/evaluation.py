@@ -8,6 +8,7 @@ from typing import Any, Literal
 import pandas as pd
 
 from radloom.outcomes.base import Design, Performance
+from radloom.report.document import Topic
 from radloom.validation.comparisons import compare
 
 Verdict = Literal["higher", "lower", "unclear", "untested"]
@@ -51,6 +52,11 @@ class Evaluation:
     def set_name(self) -> str:
         """For the column `set` of a CSV file."""
         return "external" if self.is_external else "development"
+
+    @property
+    def topic(self) -> Topic:
+        """Of its tables of all models."""
+        return "external performance" if self.is_external else "performance"
 
     def figure_name(self, kind: str) -> str:
         return f"external-{kind}" if self.is_external else kind

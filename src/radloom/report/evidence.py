@@ -1,13 +1,11 @@
 """What a study and its report show of the checklists' items."""
 
-import re
 from collections import defaultdict
-from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from radloom.report.document import Document, Paragraph, flattened
+from radloom.columns import Column
+from radloom.report.document import Document, Topic, flattened
 from radloom.report.formats import counted, words
-from radloom.report.model_result import ModelResult
 from radloom.report.outcomes.base import OutcomeReport
 
 SHOWN, AUTHOR, NOT_DONE, NOT_APPLICABLE = "Shown by this run", "For the author", "Not done", "Does not apply"
@@ -34,72 +32,63 @@ class Evidence:
 
     Args:
         outcome: The study's results.
-        report: Only its results and methods are searched.
+        report: Only its results are searched, and not its supplement.
     """
 
     def __init__(self, outcome: OutcomeReport, report: Document):
         self._outcome, self._found, self._study = outcome, outcome.found, outcome.found.study
-        self._methods = " ".join(block.text for block in flattened(report.methods) if isinstance(block, Paragraph))
         shown = set(flattened(report.results))
-        self._captions = {label: block.caption for block, label in report.labels.items() if block in shown}
+        self._topics = {label: block.topic for block, label in report.labels.items() if block in shown}
 
-    def _captioned(self, pattern: str) -> str:
-        """The tables and figures whose caption matches, as in "Tables 3 and 5; Figure 2"."""
+    def _about(self, *topics: Topic) -> str:
+        """The tables and figures on these topics, as in "Tables 3 and 5; Figure 2"."""
         numbers = defaultdict(list)
-        for label, caption in self._captions.items():
-            if re.search(pattern, caption):
+        for label, topic in self._topics.items():
+            if topic in topics:
                 kind, number = label.split()
                 numbers[kind].append(number)
         return "; ".join(f"{kind}{'s' if len(own) > 1 else ''} {words(own)}" for kind, own in numbers.items())
 
-    def _in_methods(self, pattern: str) -> str:
-        return _METHODS if re.search(pattern, self._methods) else ""
-
-    @property
-    def _cohort_table(self) -> str:
-        return self._captioned("^Characteristics")
-
     @property
     def _performance_tables(self) -> str:
-        return self._captioned("^Performance of each model")
+        return self._about("performance", "external performance")
 
     # The patients.
 
     def centres(self) -> Answer:
         if self._found.sites > 1:
-            return Answer(SHOWN, f"{self._found.sites} centres.", self._cohort_table)
+            return Answer(SHOWN, f"{self._found.sites} centres.", self._about("cohort"))
         return Answer(AUTHOR, "No two centres are named (data.site).")
 
     def flow(self) -> Answer:
-        return Answer(SHOWN, "", self._captioned("^Flow"))
+        return Answer(SHOWN, "", self._about("flow"))
 
     def counts(self) -> Answer:
         if self._study.patients_known:
-            return Answer(SHOWN, "", self._captioned("^Characteristics|^Flow"))
-        return Answer(AUTHOR, "Only cases are counted (data.patient).", self._cohort_table)
+            return Answer(SHOWN, "", self._about("cohort", "flow"))
+        return Answer(AUTHOR, "Only cases are counted (data.patient).", self._about("cohort"))
 
     def characteristics(self) -> Answer:
         if self._study.clinical:
-            return Answer(
-                SHOWN, f"The table has {counted(len(self._study.clinical), 'clinical variable')}.", self._cohort_table
-            )
+            note = f"The table has {counted(len(self._study.clinical), 'clinical variable')}."
+            return Answer(SHOWN, note, self._about("cohort"))
         return Answer(AUTHOR, "The study has no clinical variables, such as age and sex (data.clinical).")
 
     def sets_compared(self) -> Answer:
         if not self._found.external:
             return Answer(NOT_APPLICABLE, "There is no separate test set.")
         if not self._study.clinical:
-            return self.characteristics()._replace(where=self._cohort_table)
-        return Answer(SHOWN, "", self._cohort_table)
+            return self.characteristics()._replace(where=self._about("cohort"))
+        return Answer(SHOWN, "", self._about("cohort"))
 
     def clinical_variables(self) -> Answer:
         if not self._study.clinical:
             return Answer(NOT_APPLICABLE, "The study has none.")
-        return Answer(SHOWN, "", self._in_methods("The clinical variable"))
+        return Answer(SHOWN, "", _METHODS)
 
     def missing_values(self) -> Answer:
         if self._study.missing_share:
-            return Answer(SHOWN, "", self._in_methods("imputed"))
+            return Answer(SHOWN, "", _METHODS)
         if self._found.external:
             return Answer(AUTHOR, "No development case lacks a value. State whether an external one does.", "Cohort")
         return Answer(SHOWN, "No value is missing.", "Cohort")
@@ -107,14 +96,16 @@ class Evidence:
     def class_balance(self) -> Answer:
         if self._study.outcome.kind != "classes":
             return _NO_CLASSES
-        return Answer(SHOWN, "The Methods name any class weights.", self._cohort_table)
+        return Answer(SHOWN, "The Methods name any class weights.", self._about("cohort"))
 
     def imbalance_correction(self) -> Answer:
         if self._study.outcome.kind != "classes":
             return _NO_CLASSES
-        stages = [stage for model in self._found.models.values() for stage in _stages(model)]
-        if any(stage.get("class_weight") not in (None, "none") for stage in stages):
+        models = self._found.models.values()
+        if any(stage.get("class_weight") not in (None, "none") for model in models for stage in model.stage_options):
             return Answer(AUTHOR, "Say why the classes were weighted.", _METHODS)
+        if any(model.options.get("upsample") and model.stages for model in models):
+            return Answer(AUTHOR, "Say why the smaller classes were upsampled.", _METHODS)
         return Answer(NOT_APPLICABLE, "No model was given class weights.")
 
     # The features.
@@ -122,10 +113,19 @@ class Evidence:
     def extraction(self) -> Answer:
         return Answer(SHOWN, "", _METHODS) if self._study.extraction else _FROM_A_TABLE
 
-    def _of_extraction(self, pattern: str) -> Answer:
-        if self._study.extraction and not self._in_methods(pattern):
+    def _of_handcrafted(self, *, is_stated: bool = True) -> Answer:
+        if self._study.extraction and not (is_stated and self._handcrafted):
             return Answer(AUTHOR, "The Methods do not state it. See params.yaml.")
         return self.extraction()
+
+    def _of_setting(self, *keys: str) -> Answer:
+        """Of a parameter file, the Methods give only the settings that it has."""
+        file = self._study.extraction and self._study.extraction["extract"]["settings"]
+        return self._of_handcrafted(is_stated=not file or any(key in file["setting"] for key in keys))
+
+    @property
+    def _handcrafted(self) -> list[Column]:
+        return [column for column in self._study.typed_columns if column.source == "handcrafted"]
 
     def preprocessing(self) -> Answer:
         if self._study.extraction and not self._study.preprocessing_is_established:
@@ -133,16 +133,16 @@ class Evidence:
         return self.extraction()
 
     def resampling(self) -> Answer:
-        return self._of_extraction("resampl")
+        return self._of_setting("resampledPixelSpacing")
 
     def discretisation(self) -> Answer:
-        return self._of_extraction("discretis|binWidth|binCount")
+        return self._of_setting("binWidth", "binCount")
 
     def feature_families(self) -> Answer:
-        return self._of_extraction("feature families")
+        return self._of_handcrafted(is_stated=all(column.family for column in self._handcrafted))
 
     def default_settings(self) -> Answer:
-        return self._of_extraction("default settings")
+        return self._of_handcrafted()
 
     def feature_count(self) -> Answer:
         return Answer(SHOWN, "", "Cohort")
@@ -166,23 +166,20 @@ class Evidence:
     def reliability(self) -> Answer:
         if self._found.iccs is None:
             return Answer(NOT_DONE, "See data.second_reader and extract.perturbations.")
-        return Answer(SHOWN, "By the ICC.", self._captioned("intraclass correlation"))
+        return Answer(SHOWN, "By the ICC.", self._about("stability"))
 
     def stability_filter(self) -> Answer:
         if self._found.uses(self._found.winner, "min_icc"):
-            return Answer(SHOWN, "By the ICC, in each fold.", self._in_methods("ICC"))
+            return Answer(SHOWN, "By the ICC, in each fold.", _METHODS)
         return Answer(NOT_DONE, f"Not by {self._best}. See prepare.min_icc.")
 
     def redundancy(self) -> Answer:
-        for stage in _stages(self._found.winner)[:2]:  # a second stage does not see all cases
-            if stage.get("kind") == "lasso":
-                return Answer(SHOWN, "By the L1 penalty, in each fold.", _METHODS)
-            if stage.get("reduce", "none") != "none" or "correlation" in stage.get("select", {}):
-                return Answer(SHOWN, "In each fold.", _METHODS)
+        options = self._found.winner.stage_options[0]  # a second stage does not see all cases
+        if options["kind"] == "lasso":
+            return Answer(SHOWN, "By the L1 penalty, in each fold.", _METHODS)
+        if options.get("reduce", "none") != "none" or "correlation" in options.get("select", {}):
+            return Answer(SHOWN, "In each fold.", _METHODS)
         return Answer(NOT_DONE, f"Not by {self._best}. See select.correlation and reduce.")
-
-    def scaling(self) -> Answer:
-        return Answer(SHOWN, "", self._in_methods("scaled|standardised"))
 
     # The models.
 
@@ -190,13 +187,14 @@ class Evidence:
     def _best(self) -> str:
         return self._found.name(self._found.best)
 
-    def model_building(self) -> Answer:
+    def in_methods(self) -> Answer:
+        """What the Methods of every study state."""
         return Answer(SHOWN, "", _METHODS)
 
     def model_choice(self) -> Answer:
         if len(self._found.models) == 1:
             return Answer(AUTHOR, "This report has one model. Say whether others were tried.")
-        return Answer(SHOWN, "", self._in_methods("had the highest|primary model"))
+        return Answer(SHOWN, "", _METHODS)
 
     def dimensionality(self) -> Answer:
         size, what = self._outcome.limiting_size()
@@ -226,14 +224,11 @@ class Evidence:
             return Answer(SHOWN, note, _METHODS)
         return Answer(AUTHOR, "See data.site, cv.hold_out and prepare.combat.")
 
-    def output(self) -> Answer:
-        return Answer(SHOWN, "", self._in_methods("threshold|was assigned|log hazard|a continuous variable"))
-
     def formula(self) -> Answer:
-        return Answer(AUTHOR, "", self._captioned("^The radiomic score|[Nn]omogram"))
+        return Answer(AUTHOR, "", self._about("formula"))
 
     def explanation(self) -> Answer:
-        return Answer(SHOWN, "", self._captioned("^Permutation importance|^The radiomic score|most often"))
+        return Answer(SHOWN, "", self._about("importance", "formula", "selection"))
 
     def updating(self) -> Answer:
         return Answer(NOT_APPLICABLE, "radloom adjusts no model to its test cases.")
@@ -256,27 +251,27 @@ class Evidence:
         return Answer(AUTHOR, note, self._performance_tables)
 
     def calibration(self) -> Answer:
-        return Answer(SHOWN, "", self._captioned("^Calibration"))
+        return Answer(SHOWN, "", self._about("calibration"))
 
     def subgroups(self) -> Answer:
-        if not self._captioned("in each subgroup"):
+        if not self._about("subgroups"):
             return Answer(AUTHOR, "No subgroups were analysed (data.subgroups).", self._performance_tables)
-        return self.uncertainty()._replace(where=self._captioned("^Performance of (each model|.* in each subgroup)"))
+        return self.uncertainty()._replace(where=self._about("performance", "external performance", "subgroups"))
 
     def results_by_centre(self) -> Answer:
         if self._found.sites < 2:
             return self.centres()
-        return Answer(SHOWN, "", self._captioned("in each centre|within centres"))
+        return Answer(SHOWN, "", self._about("centres"))
 
     def comparisons(self) -> Answer:
         if len(self._found.models) == 1:
             return Answer(NOT_DONE, "This report has one model.")
-        return Answer(SHOWN, "", self._in_methods("paired"))
+        return Answer(SHOWN, "", _METHODS)
 
     def added_value(self) -> Answer:
         if not self._found.sources:
             return Answer(NOT_DONE, "It needs data.clinical, a clinical model and a combined one.")
-        return Answer(SHOWN, "", self._captioned("models compared"))
+        return Answer(SHOWN, "", self._about("added value"))
 
     def clinical_baseline(self) -> Answer:
         return self._baseline("clinical", "clinical variables")
@@ -301,7 +296,7 @@ class Evidence:
         if not found.external:
             return Answer(NOT_DONE, "See data.split and cv.hold_out.")
         sites, is_external = found.cases["site"], found.cases["external"]
-        where = self._captioned("^Performance of each model .*external set")
+        where = self._about("external performance")
         if (sites != "").all() and set(sites[is_external]).isdisjoint(sites[~is_external]):
             return Answer(SHOWN, "On other centres.", where)
         return Answer(AUTHOR, "A test set was held out. State whether it is from other centres.", where)
@@ -313,8 +308,3 @@ class Evidence:
 
     def limitations(self) -> Answer:
         return Answer(AUTHOR, "Address any warnings and assumptions of this report.")
-
-
-def _stages(model: ModelResult) -> list[Mapping[str, Any]]:
-    """The model's options, and then those of each stage of a two-stage model."""
-    return [model.options, *(model.options[key] for key in ("base", "second_base") if key in model.options)]

@@ -10,6 +10,7 @@ import pandas as pd
 from radloom.outcomes.base import value_and_interval
 
 MISSING = "\u2013"
+INTERVALS_NOTE = "Values in parentheses are 95% confidence intervals."
 _LARGEST_IN_FULL = 1e9
 
 
@@ -22,7 +23,7 @@ def number(value: float | None, decimals: int = 3) -> str:
 
 def significant(value: float, digits: int = 6, *, keep_zeros: bool = False) -> str:
     """Of a number whose size is not known beforehand, such as a coefficient."""
-    if keep_zeros and 1e-4 <= abs(value) < 1e9:
+    if keep_zeros and 1e-4 <= abs(value) < _LARGEST_IN_FULL:
         return number(value, max(digits - 1 - math.floor(math.log10(abs(value))), 0))
     return f"{value:z.{digits}g}".replace("-", "\u2212")
 

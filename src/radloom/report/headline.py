@@ -77,7 +77,7 @@ def model_results(found: Assessment, outcome: OutcomeReport, lead: Headline) -> 
     most = lead.value if lead.basis == "corrected" else corrected_best(list(estimates.values()))
     for name, estimate in list(estimates.items())[1:]:
         value = min(evaluation.metrics[name][found.metric], most)
-        result = Result(value, *estimate.interval(around=value) or (None, None))
+        result = Result.around(value, estimate)
         subject = f"Corrected for the choice among {len(estimates)} models, " if value == most else ""
         sentence = (
             f"{subject}{found.name(name)} has {_score(outcome, result)} {evaluation.phrase}, "

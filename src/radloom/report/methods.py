@@ -1,5 +1,6 @@
 """The methods section of a paper, from the settings and versions that were used."""
 
+from radloom.models.kinds import KINDS
 from radloom.report.assessment import Assessment
 from radloom.report.document import Paragraph, Section
 from radloom.report.extraction_text import extraction_text
@@ -39,7 +40,7 @@ def methods(found: Assessment, outcome: OutcomeReport) -> list[Section]:
             _comparisons(found),
             added_value_methods(found),
             [*subgroup_methods(found, outcome), *_importance(found, outcome)],
-            [_software(found.study)],
+            [_software(found)],
         ],
     }
     return [
@@ -154,7 +155,7 @@ def _models(found: Assessment, outcome: OutcomeReport) -> list[str]:
         first = first_with_text.setdefault(text, shown)
         used = f"used {inputs}, and " if inputs else ""
         sentences.append(f"The model {shown} {used}was {text if first == shown else f'of the same kind as {first}'}.")
-        if options.get("base", options)["kind"] == "auto":
+        if found.models[name].stage_options[0]["kind"] == "auto":
             sentences.append(sources_text(found, name))
     return sentences
 
@@ -195,6 +196,13 @@ def _importance(found: Assessment, outcome: OutcomeReport) -> list[str]:
     ]
 
 
-def _software(study: Description) -> str:
-    libraries = ["NumPy", "scikit-learn", "torch", "statsmodels", *(["SimpleITK"] if study.extraction else [])]
+def _software(found: Assessment) -> str:
+    study, stages = found.study, [stage for model in found.models.values() for stage in model.stage_options]
+    has_networks = any(KINDS[stage["kind"]].is_network or "autoencoder" in stage for stage in stages)
+    is_used = {
+        "torch": has_networks or (study.extraction and "deep" in study.extraction["extract"]["sets"]),
+        "statsmodels": study.outcome.kind == "classes",
+        "SimpleITK": study.extraction,
+    }
+    libraries = ["NumPy", "SciPy", "scikit-learn", *(name for name in is_used if is_used[name])]
     return f"The analysis used {words(f'{name} {release(name)}' for name in libraries)}."

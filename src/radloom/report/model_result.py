@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -48,6 +49,13 @@ class ModelResult:
     options: Mapping[str, Any]
     columns: Sequence[str]
     bundle: Bundle | None = None
+
+    @property
+    def stage_options(self) -> list[Mapping[str, Any]]:
+        """The options of each stage that was fitted. Most models have one, and so has `two_stage` for two classes."""
+        if "base" not in self.options:
+            return [self.options]
+        return [self.options["base"], self.options["second_base"]][: len(self.final["stages"])]
 
     @cached_property
     def metrics(self) -> dict[str, Any]:
@@ -101,7 +109,9 @@ class ModelResult:
         choices = []
         for (stage, option), values in counts.items():
             commonest, splits = values.most_common(1)[0]
-            others = sorted(value for value in values if value != commonest)
+            numbers = sorted(value for value in values if isinstance(value, Real))
+            named = [value for value in values if not isinstance(value, Real)]  # such as a rule for the penalty
+            others = [value for value in (*numbers, *sorted(named, key=str)) if value != commonest]
             choices.append(Choice(stage, option, commonest, splits, others))
         return choices
 

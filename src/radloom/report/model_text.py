@@ -22,7 +22,17 @@ _SELECTION_CRITERIA = {
 }
 _WITH_AN_ENSEMBLE = {"handcrafted": "handcrafted", "deep": "deep", "joined": "joined table's"}
 _WITH_A_LINEAR_MODEL = {"clinical": "the clinical variables", "volume": "the ROI's volume"}
-_WITH_A_PHRASE = {"kind", "columns", "inputs", "select", "reduce", "latent_size", "autoencoder", "tune"}
+_WITH_A_PHRASE = {
+    "kind",
+    "columns",
+    "inputs",
+    "select",
+    "reduce",
+    "latent_size",
+    "error_threshold",
+    "autoencoder",
+    "tune",
+}
 _OF_OTHER_SENTENCES = {"combat", "min_icc", "base", "second_base"}
 _ONLY_FOR_FIGURES = {"importance", "latent_curve"}
 _MOST_LISTED = 12
@@ -31,22 +41,24 @@ _MOST_LISTED = 12
 def usual_options(found: Assessment) -> Mapping[str, Any]:
     """Of the model whose preparation the methods state first. A signature has one of its own, so it comes last."""
     model = min(found.ranked.values(), key=lambda each: "signature" in each.final)
-    return model.options.get("base", model.options)
+    return model.stage_options[0]
 
 
 def model_text(options: Mapping[str, Any], outcome: OutcomeReport) -> str:
     """A noun phrase, such as `a random forest of 200 trees (min leaf: 3)`. Its inputs are left to `inputs_text`."""
     leading = usual_options(outcome.found)
     stated = {key for key in ("scaling", "imputation") if options.get(key) == leading[key]}  # by the methods already
+    if options["kind"] == "lasso" and "reduce" not in options:  # it standardises its features itself
+        stated.add("scaling")
     options = {key: value for key, value in options.items() if key not in stated}
     if options["kind"] == "two_stage":
         first, second = (model_text(options[stage], outcome) for stage in ("base", "second_base"))
-        if second == first:
-            second = "a second such model"
-        text = (
-            f"a two-stage classifier{_settings(options)} after Biggs et al. (2023), which first separated one class "
-            f"from the rest by {first}, and then classified the rest by {second}"
-        )
+        text = f"a two-stage classifier{_settings(options)} after Biggs et al. (2023), which "
+        if outcome.found.positive:
+            text += f"for two classes has only its first stage, {first}"
+        else:
+            second = "a second such model" if second == first else second
+            text += f"first separated one class from the rest by {first}, and then classified the rest by {second}"
     else:
         template = KINDS[options["kind"]].description
         worded = {name for _, name, *_ in Formatter().parse(template)}
@@ -107,9 +119,9 @@ def _reduction(options: Mapping[str, Any]) -> str:
     if options.get("reduce", "none") == "none":
         return ""
     made = "principal components" if options["reduce"] == "pca" else "autoencoder representation"
-    size = (
-        "the smallest within the error threshold" if options["latent_size"] == "threshold" else options["latent_size"]
-    )
+    size = options["latent_size"]
+    if size == "threshold":
+        size = f"the smallest that lost less than {options['error_threshold']:g} of the variance"
     text = f"on the {made} of each block of features (latent size: {size})"
     training = _settings(options.get("autoencoder", {}))
     return f"{text}, with an autoencoder for each block{training}" if training else text

@@ -19,14 +19,18 @@ def lassos(found: Assessment) -> list[str]:
     return sorted(names, key=lambda name: (name != found.primary, name in found.baselines))
 
 
+def combined_lassos(found: Assessment) -> list[str]:
+    """Those whose score is joined with clinical variables."""
+    return [name for name in lassos(found) if "combination" in found.models[name].final["signature"]]
+
+
 def signature_tables(found: Assessment, outcome: OutcomeReport) -> dict[str, pd.DataFrame]:
     """For tables/."""
     selecting = [name for name, model in found.models.items() if "kept" in model.final]
-    combined = [name for name in lassos(found) if "combination" in found.models[name].final["signature"]]
     tables = {
         "selection": {name: selection_table(found.models[name]) for name in selecting},
         "scores": {name: held_out_scores(found, name) for name in lassos(found)},
-        "ratios": {name: ratio_table(found, outcome, name) for name in combined},
+        "ratios": {name: ratio_table(found, outcome, name) for name in combined_lassos(found)},
     }
     return {key: pd.concat(parts, names=["model"]).reset_index(level=0) for key, parts in tables.items() if parts}
 

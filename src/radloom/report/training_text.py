@@ -13,7 +13,7 @@ from radloom.report.outcomes.base import OutcomeReport
 
 def training_methods(found: Assessment, outcome: OutcomeReport) -> list[str]:
     def models_with(option: str) -> str:
-        names = [name for name, model in found.models.items() if any(stage.get(option) for stage in _stages(model))]
+        names = [name for name, model in found.models.items() if any(own.get(option) for own in model.stage_options)]
         return words(map(found.name, names)) if names else ""
 
     sentences = []
@@ -51,13 +51,8 @@ def what_autoencoders_learnt(name: str, model: ModelResult) -> list[str]:
 def _gains(model: ModelResult, split: Mapping[str, Any]) -> list[float]:
     """For each autoencoder with such a start, the share of the principal components' error that training removed."""
     gains = []
-    for options, stage in zip(_stages(model), split["stages"].values(), strict=False):  # two classes need one stage
+    for options, stage in zip(model.stage_options, split["stages"].values(), strict=True):
         if options.get("autoencoder", {}).get("start") == "pca":
             curves = filter(None, stage["losses"].values())
             gains += [1 - min(losses) / losses[0] if losses[0] else 0.0 for losses in curves]
     return gains
-
-
-def _stages(model: ModelResult) -> list[Mapping[str, Any]]:
-    options = model.options
-    return [options["base"], options["second_base"]] if "base" in options else [options]

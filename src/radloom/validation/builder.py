@@ -104,6 +104,8 @@ class EstimatorBuilder:
         used = chain._template().get_params() | {"scaling": chain.scaling, "imputation": chain.imputation}
         if chain.reducer:
             used |= {"reduce": model.reduce, "latent_size": chain.latent_size, "weigh_features": False}
+        if chain.latent_size == "threshold":
+            used["error_threshold"] = chain.error_threshold
         if model.reduce == "autoencoder":
             reducer = vars(chain.reducer)
             used["autoencoder"] = {key: value for key, value in reducer.items() if key in Autoencoder.model_fields}

@@ -1,6 +1,6 @@
 """What each split records of the features that a model kept, and of a lasso's signature."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -11,9 +11,12 @@ from radloom.validation.split_data import SplitData
 from radloom.validation.splits import FINAL
 
 
-def selection_record(chains: Sequence[Chain], data: SplitData) -> dict[str, Any]:
-    """Of a model's stages on one split: the dataset's columns that they `kept`, and a lasso's `signature`."""
-    kept = [columns for columns in map(_kept, chains) if columns is not None]
+def selection_record(chains: Mapping[str, Chain], data: SplitData) -> dict[str, Any]:
+    """Of a model's stages on one split: the dataset's columns that they `kept`, and a lasso's `signature`.
+
+    `chains` are as `chains_of` gives them. A lasso that is a stage of `two_stage` has no signature.
+    """
+    kept = [columns for columns in map(_kept, chains.values()) if columns is not None]
     if not kept:
         return {}
     columns = data.columns[np.unique(np.concatenate(kept))]
@@ -21,8 +24,8 @@ def selection_record(chains: Sequence[Chain], data: SplitData) -> dict[str, Any]
     if is_feature[data.columns].any():  # clinical variables are then never up for selection
         columns = columns[is_feature[columns]]
     record: dict[str, Any] = {"kept": columns.tolist()}
-    lasso = _lasso(chains[0])
-    if lasso is not None and len(chains) == 1:
+    lasso = _lasso(chains[""]) if "" in chains else None
+    if lasso is not None:
         sign = data.dataset.description.outcome.readout(None).score_sign
         scores = lasso.radiomic_scores(data.rows(data.split.test)) * sign
         record["signature"] = {"scores": scores.tolist()}

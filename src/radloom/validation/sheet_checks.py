@@ -79,6 +79,10 @@ class SheetChecks:
         return merge_patients(self.sources.labels["patient"], [rows for rows in groups if len(rows) > 1])
 
     @cached_property
+    def _labelled(self) -> pd.DataFrame:
+        return self.sources.labels[self.sources.labels["stratum"] != ""]
+
+    @cached_property
     def _features(self) -> pd.DataFrame | None:
         return self.sources.features.table if self.measured is None and self.sources.data.table else self.measured
 
@@ -113,7 +117,7 @@ class SheetChecks:
 
     def _of_labels(self) -> Iterator[Finding]:
         sources = self.sources
-        unlabelled = sources.labels["id"][sources.labels["stratum"] == ""]
+        unlabelled = sources.labels["id"].drop(self._labelled.index)
         if len(unlabelled):
             cause = f"{len(unlabelled):,} cases have no label, and are left out: {listing(unlabelled, 20)}."
             yield Finding("note", "", sources.data.outcome_name, cause)
@@ -135,7 +139,7 @@ class SheetChecks:
         fix = "For one, name the times in data.time and the events in data.event, and remove data.target."
         if endpoints:
             fix = f"For one, replace data.target with:\n{(origins or endpoints)[0].lines}"
-        is_biased = data.outcome_kind == "continuous" or (endpoints and (labels["stratum"] == "").any())
+        is_biased = data.outcome_kind == "continuous" or (endpoints and len(self._labelled) < len(labels))
         yield Finding("warning" if is_biased else "note", "", data.target, cause, fix, cause)
 
     def _makes_the_target(self, endpoint: Endpoint) -> bool:
@@ -143,15 +147,13 @@ class SheetChecks:
         sources = self.sources
         if normalise_name(sources.data.target) in map(normalise_name, (*endpoint.time, endpoint.event)):
             return True
-        cases = sources.labels[sources.labels["stratum"] != ""]
         times = pd.to_numeric(sources.column(endpoint.time[0], "data.time").str.replace(",", "."), errors="coerce")
-        return len(cases) > 0 and bool(
-            sources.labelling.leaking_columns(times[cases.index].to_numpy(float)[:, None], cases)
-        )
+        cases = self._labelled
+        column = times[cases.index].to_numpy(float)[:, None]
+        return len(cases) > 0 and bool(sources.labelling.leaking_columns(column, cases))
 
     def _of_design(self) -> Iterator[Finding]:
-        sources = self.sources
-        cases = sources.labels[sources.labels["stratum"] != ""]
+        sources, cases = self.sources, self._labelled
         design_folds(cases, sources.labelling, self.cv)
         if sources.data.site and len(ids := cases["id"][cases["site"] == ""]):
             cause, summary = f"The centre is empty for {listing(ids)}.", f"The centre is empty for {len(ids):,} cases."

@@ -24,7 +24,7 @@ def split_result(fitted: Predictor, data: SplitData) -> SplitResult:
         result["outputs"] = fitted.predict_outputs(X).tolist()
         result |= classifier_outputs(model, X)
     result["unadjusted"] = data.unadjusted_sites()
-    result |= selection_record(list(chains.values()), data)
+    result |= selection_record(chains, data)
     if data.split.name == FINAL:
         result["sources"] = _sources(chains[first], data)
     return result

@@ -14,8 +14,9 @@ from radloom.outcomes.classes.performance import FALSE_POSITIVE_RATES
 from radloom.report import formats
 from radloom.report.assessment import Assessment
 from radloom.report.cohort_rows import CohortRow
-from radloom.report.document import Block
+from radloom.report.document import Block, Figure
 from radloom.report.evaluation import Evaluation
+from radloom.report.figures.style import Picture
 
 ENOUGH = 10  # patients of a class, or events: with fewer, a subgroup or a centre is not judged
 
@@ -199,6 +200,20 @@ class OutcomeReport(ABC, Generic[P]):
     def labelled(self, evaluation: Evaluation, names: Iterable[str]) -> dict[str, P]:
         """These models' performances, under the names that the report shows."""
         return {self.found.name(name): self.performance(evaluation, name) for name in names}
+
+    def _calibration_figure(self, name: str, picture: Picture, subject: str) -> Figure:
+        caption = (
+            f"Calibration curves {subject}. Each point is an equally large group of {self.found.row}s. "
+            "The curve of a well-calibrated model follows the diagonal."
+        )
+        return Figure(name, picture, caption, topic="calibration")
+
+    def _decision_figure(self, name: str, picture: Picture, subject: str) -> Figure:
+        caption = (
+            f"Decision curves {subject}. A model is useful at the threshold probabilities where its net benefit "
+            "exceeds that of treating all and that of treating none."
+        )
+        return Figure(name, picture, caption)
 
     def _is_repeated(self, evaluation: Evaluation) -> bool:
         return evaluation.design == "patients" and self.found.study.cv.repeats > 1

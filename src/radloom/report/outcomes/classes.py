@@ -167,22 +167,13 @@ class ClassesReport(OutcomeReport[Performance]):
         return Table(f"Classification at the decision threshold, {evaluation.phrase}.", pd.DataFrame(rows), note)
 
     def calibration(self, evaluation: Evaluation) -> list[Block]:
-        curves, where = self._curves(evaluation), evaluation.phrase
-        calibration = Figure(
-            evaluation.figure_name("calibration"),
-            draw.calibration(curves, evaluation.title, self.positive),
-            f"Calibration curves {self._whose} {where}. Each point is an equally large group of {self.found.row}s. "
-            "The curve of a well-calibrated model follows the diagonal.",
-        )
+        curves, subject = self._curves(evaluation), f"{self._whose} {evaluation.phrase}"
+        picture = draw.calibration(curves, evaluation.title, self.positive)
+        calibration = self._calibration_figure(evaluation.figure_name("calibration"), picture, subject)
         if not self.positive:
             return [calibration, *self._pooled_calibration(evaluation)]
-        decision = Figure(
-            evaluation.figure_name("decision"),
-            draw.decision_curves(curves, evaluation.title, self.positive),
-            f"Decision curves {self._whose} {where}. A model is useful at the threshold probabilities where its net "
-            "benefit exceeds that of treating all and that of treating none.",
-        )
-        return [calibration, decision]
+        picture = draw.decision_curves(curves, evaluation.title, self.positive)
+        return [calibration, self._decision_figure(evaluation.figure_name("decision"), picture, subject)]
 
     def _pooled_calibration(self, evaluation: Evaluation) -> list[Figure]:
         """Of more than two classes: one curve for each of the models that show what imaging adds."""
@@ -197,7 +188,7 @@ class ClassesReport(OutcomeReport[Performance]):
             "The curve of a well-calibrated model follows the diagonal."
         )
         picture = draw.calibration(curves, evaluation.title, None)
-        return [Figure(evaluation.figure_name("calibration-pooled"), picture, caption)]
+        return [Figure(evaluation.figure_name("calibration-pooled"), picture, caption, topic="calibration")]
 
     @property
     def _whose(self) -> str:

@@ -140,11 +140,8 @@ class ContinuousReport(OutcomeReport[Performance]):
             means = rows.groupby(np.ceil(count * rows["predicted"].rank(pct=True)))[["predicted", "target"]].mean()
             points[label] = means["predicted"], means["target"]
         picture = shared.calibration(points, evaluation.title, "Mean predicted", "Mean observed", shares=False)
-        caption = (
-            f"Calibration curves for {self.subject} {evaluation.phrase}. Each point is an equally large group of "
-            f"{self.found.row}s. The curve of a well-calibrated model follows the diagonal."
-        )
-        return [Figure(evaluation.figure_name("calibration"), picture, caption)]
+        subject = f"for {self.subject} {evaluation.phrase}"
+        return [self._calibration_figure(evaluation.figure_name("calibration"), picture, subject)]
 
     def of_model(self, name: str) -> list[Block]:
         is_in_results = name == self.found.best

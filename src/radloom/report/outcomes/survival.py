@@ -94,7 +94,7 @@ class SurvivalReport(OutcomeReport[Performance]):
         sets = {"Development set" if found.external else "All": found.internal.cases}
         if found.external:
             sets["External set"] = found.external.cases
-        table = pd.DataFrame({title: self._follow_up(cases) for title, cases in sets.items()})
+        table = pd.DataFrame({title: self._risks(cases) for title, cases in sets.items()})
         note = "Risks are Kaplan-Meier estimates with 95% confidence intervals."
         return [Table("Time to the event.", table.reset_index(names=""), note)]
 
@@ -119,7 +119,7 @@ class SurvivalReport(OutcomeReport[Performance]):
     def limiting_size(self) -> tuple[int, str]:
         return self.found.study.strata["event"].patients, "events"
 
-    def _follow_up(self, cases: pd.DataFrame) -> dict[str, str]:
+    def _risks(self, cases: pd.DataFrame) -> dict[str, str]:
         y, weights = self.outcome.encode(cases), patient_weights(cases)
         curve = curves.kaplan_meier(y, weights)
         column = self._of_curve(curve)
@@ -166,13 +166,14 @@ class SurvivalReport(OutcomeReport[Performance]):
         of_models = {name: metrics["by_horizon"][f"{horizon:g}"] for name, metrics in evaluation.metrics.items()}
         rows = [{"Model": self.found.name(name)} | cells(own, _AT_HORIZON) for name, own in of_models.items()]
         notes = [
-            "Values in parentheses are 95% confidence intervals. AUC: area under the time-dependent receiver operating "
-            "characteristic curve. A lower Brier score is better; the scaled one is its gain over giving everyone the "
-            "Kaplan-Meier risk. Observed / expected and the calibration slope are ideally 1.",
+            formats.INTERVALS_NOTE,
+            "AUC: area under the time-dependent receiver operating characteristic curve. A lower Brier score is "
+            "better; the scaled one is its gain over giving everyone the Kaplan-Meier risk. Observed / expected and "
+            "the calibration slope are ideally 1.",
             *formats.unavailable(of_models.values(), [column.key for column in _AT_HORIZON]),
         ]
         caption = f"Performance of each model at {self._time(horizon)}, {evaluation.phrase}."
-        return Table(caption, pd.DataFrame(rows), " ".join(notes))
+        return Table(caption, pd.DataFrame(rows), " ".join(notes), topic=evaluation.topic)
 
     def _groups_table(self, groups: RiskGroups, evaluation: Evaluation) -> Table:
         rows = [
@@ -246,19 +247,13 @@ class SurvivalReport(OutcomeReport[Performance]):
         points = {label: curves.calibration_points(y, own, horizon, weights, count)[:2] for label, own in risks.items()}
         benefits = {label: curves.net_benefit(y, own, horizon, weights) for label, own in risks.items()}
         ending = "" if horizon == self.outcome.horizons[0] else f"-{horizon:g}"
-        calibration = Figure(
-            evaluation.figure_name(f"calibration{ending}"),
-            shared.calibration(points, evaluation.title, f"Predicted risk by {time}", "Observed risk (Kaplan-Meier)"),
-            f"Calibration curves for the event by {time}, {where}. Each point is an equally large group of "
-            f"{self.found.row}s. The curve of a well-calibrated model follows the diagonal.",
-        )
-        decision = Figure(
-            evaluation.figure_name(f"decision{ending}"),
-            shared.decision_curves(THRESHOLDS, benefits, observed, evaluation.title, f"Threshold risk by {time}"),
-            f"Decision curves for the event by {time}, {where}. A model is useful at the thresholds where its net "
-            "benefit exceeds that of treating all and that of treating none.",
-        )
-        return [calibration, decision]
+        title, subject = evaluation.title, f"for the event by {time}, {where}"
+        calibration = shared.calibration(points, title, f"Predicted risk by {time}", "Observed risk (Kaplan-Meier)")
+        decisions = shared.decision_curves(THRESHOLDS, benefits, observed, title, f"Threshold risk by {time}")
+        return [
+            self._calibration_figure(evaluation.figure_name(f"calibration{ending}"), calibration, subject),
+            self._decision_figure(evaluation.figure_name(f"decision{ending}"), decisions, subject),
+        ]
 
     def of_model(self, name: str) -> list[Block]:
         if name == self.found.best:  # its curves stand in the results

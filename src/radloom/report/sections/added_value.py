@@ -117,8 +117,8 @@ def _table(found: Assessment, evaluation: Evaluation) -> Table:
         rows.append([f"{first.capitalize()} against {second}", own, other, difference, formats.p_value(gap["p"])])
     titles = ["Comparison", f"{found.label} of the first", f"{found.label} of the second", "Difference", "p-value"]
     note = (
-        "Values in parentheses are 95% confidence intervals. The tests are paired, and not adjusted for multiple "
-        "comparisons: the first row alone decides whether imaging adds to the clinical variables."
+        f"{formats.INTERVALS_NOTE} The tests are paired, and not adjusted for multiple comparisons: "
+        "the first row alone decides whether imaging adds to the clinical variables."
     )
     caption = f"{formats.sentence_case(words(role for role in _INPUTS if role in found.sources))} models compared"
-    return Table(f"{caption} {evaluation.phrase}.", pd.DataFrame(rows, columns=titles), note)
+    return Table(f"{caption} {evaluation.phrase}.", pd.DataFrame(rows, columns=titles), note, topic="added value")

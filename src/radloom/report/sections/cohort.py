@@ -15,7 +15,9 @@ def cohort_section(found: Assessment, outcome: OutcomeReport) -> Section:
     characteristics = cohort_table(found, outcome)
     blocks: list[Block] = [
         _flow(found, outcome),
-        Table("Characteristics of the cohort.", characteristics, _note(found, outcome, characteristics)),
+        Table(
+            "Characteristics of the cohort.", characteristics, _note(found, outcome, characteristics), topic="cohort"
+        ),
         *outcome.cohort(),
         _columns(found),
     ]
@@ -60,7 +62,7 @@ def _flow(found: Assessment, outcome: OutcomeReport) -> Figure:
         development=["Development set" if found.external else "Analysed", *described(~cases["external"]), design],
         external=["External test set", *described(cases["external"])] if found.external else None,
     )
-    return Figure("flow", diagram, f"Flow of the {found.row}s through the study.", is_wide=True)
+    return Figure("flow", diagram, f"Flow of the {found.row}s through the study.", is_wide=True, topic="flow")
 
 
 def _columns(found: Assessment) -> Paragraph:

@@ -97,12 +97,13 @@ def _nomogram(found: Assessment, outcome: OutcomeReport, name: str, drawn: Nomog
         f"prediction below the total. It draws the final model, which is no better than its validation shows. The "
         f"exact points, also those of missing values, are in models/{name}/nomogram_points.csv and nomogram_totals.csv."
     )
-    return Figure(f"nomogram_{name}", nomogram(rulers, drawn.totals["total_points"], outputs), caption, is_wide=True)
+    picture = nomogram(rulers, drawn.totals["total_points"], outputs)
+    return Figure(f"nomogram_{name}", picture, caption, is_wide=True, topic="formula")
 
 
 def _ruler(found: Assessment, variable: str, rows: pd.DataFrame) -> Ruler:
     title = "Radiomic score" if variable == SCORE else found.name(variable)
     values, positions = rows["value"].tolist(), (rows["points"] / 100).tolist()
     if isinstance(values[0], str):
-        return level_ruler(title, [found.names.get(f"{variable}={level}", level) for level in values], positions)
+        return level_ruler(title, [found.level(variable, level) for level in values], positions)
     return number_ruler(title, values, positions)

@@ -23,10 +23,12 @@ def importance_sections(found: Assessment, outcome: OutcomeReport) -> list[Secti
             f"Permutation importance of the leading features {meaning} A feature is permuted together with those that "
             "correlate with it, whose number is given in parentheses."
         )
-        blocks.append(Figure("importance", draw.importance(features, outcome.loss), caption, is_wide=True))
+        picture = draw.importance(features, outcome.loss)
+        blocks.append(Figure("importance", picture, caption, is_wide=True, topic="importance"))
     if len(groups := table[table["kind"] != "feature"]):
         caption = f"Permutation importance of whole groups of features {meaning}"
-        blocks.append(Figure("importance-groups", draw.importance(groups, outcome.loss), caption, is_wide=True))
+        picture = draw.importance(groups, outcome.loss)
+        blocks.append(Figure("importance-groups", picture, caption, is_wide=True, topic="importance"))
     note = Paragraph(f"Importance shows what the model uses, not what causes the {outcome.noun}.", style="note")
     return [Section("Feature importance", [note, *blocks])] if blocks else []
 
@@ -47,4 +49,5 @@ def stability_sections(found: Assessment) -> list[Section]:
     caption = "The features' intraclass correlation coefficients (ICC) between segmentations, on the development set."
     if used:
         caption += " The line marks the lowest ICC that was kept."
-    return [Section("Feature stability", [text, Figure("stability", draw.stability(found.iccs, used), caption)])]
+    figure = Figure("stability", draw.stability(found.iccs, used), caption, topic="stability")
+    return [Section("Feature stability", [text, figure])]

@@ -8,7 +8,7 @@ from radloom.report.assessment import Assessment
 from radloom.report.document import Block, Figure, Paragraph, Section, Table
 from radloom.report.evaluation import Evaluation
 from radloom.report.figures.results import intervals
-from radloom.report.formats import words
+from radloom.report.formats import INTERVALS_NOTE, words
 from radloom.report.outcomes.base import OutcomeReport, cells
 
 _TITLES = {
@@ -16,7 +16,6 @@ _TITLES = {
     "sites": "Results on held-out centres",
     "external": "External test set",
 }
-_INTERVALS = "Values in parentheses are 95% confidence intervals."
 
 
 def performance_section(found: Assessment, outcome: OutcomeReport, evaluation: Evaluation) -> Section:
@@ -51,7 +50,7 @@ def _models(found: Assessment, outcome: OutcomeReport, evaluation: Evaluation) -
     for title, metrics in outcome.reference_rows(evaluation).items():
         rows.append({"Model": title} | cells(metrics, [column for column in outcome.columns if column.key in metrics]))
 
-    notes = [_INTERVALS, outcome.columns_note(evaluation)]
+    notes = [INTERVALS_NOTE, outcome.columns_note(evaluation)]
     notes += formats.unavailable(evaluation.metrics.values(), [column.key for column in outcome.columns])
     if len(found.models) > 2:
         notes.append("The confidence intervals and p-values of the differences are adjusted for multiple comparisons.")
@@ -62,7 +61,7 @@ def _models(found: Assessment, outcome: OutcomeReport, evaluation: Evaluation) -
     if evaluation.metrics[found.best][f"{found.metric}_low"] is None:
         notes.append(f"Confidence intervals and significance tests need {outcome.interval_needs}.")
     caption = f"Performance of each model {evaluation.phrase}, in {found.size(evaluation.cases)}."
-    return Table(caption, pd.DataFrame(rows).fillna(""), " ".join(notes))
+    return Table(caption, pd.DataFrame(rows).fillna(""), " ".join(notes), topic=evaluation.topic)
 
 
 def _intervals(found: Assessment) -> Figure:
@@ -98,10 +97,10 @@ def _per_patient(found: Assessment, outcome: OutcomeReport, evaluation: Evaluati
     note = (
         "The predictions for each patient's cases are averaged, in the "
         f"{per_patient.predictions['patient'].nunique():,} patients whose cases all have the same {outcome.noun}. "
-        f"The other tables are per case. {_INTERVALS}"
+        f"The other tables are per case. {INTERVALS_NOTE}"
     )
-    table = Table(f"Performance of each model per patient, {evaluation.phrase}.", pd.DataFrame(rows), note)
-    return [Section("Per patient", [table])]
+    caption = f"Performance of each model per patient, {evaluation.phrase}."
+    return [Section("Per patient", [Table(caption, pd.DataFrame(rows), note, topic=evaluation.topic)])]
 
 
 def _centres(found: Assessment, outcome: OutcomeReport, evaluation: Evaluation) -> list[Block]:
@@ -111,9 +110,9 @@ def _centres(found: Assessment, outcome: OutcomeReport, evaluation: Evaluation) 
         for site, cases in evaluation.cases.groupby("site")
     ]
     has_intervals = any(f"{found.metric}_low" in values for values in by_site.values())
-    note = f"{_INTERVALS} They need {outcome.interval_needs}." if has_intervals else ""
+    note = f"{INTERVALS_NOTE} They need {outcome.interval_needs}." if has_intervals else ""
     caption = f"Performance of {found.name(found.best)} in each centre, {evaluation.phrase}."
-    blocks: list[Block] = [Table(caption, pd.DataFrame(rows), note)]
+    blocks: list[Block] = [Table(caption, pd.DataFrame(rows), note, topic="centres")]
     if f"{found.metric}_within_sites" in evaluation.metrics[found.best]:
         blocks.append(_combined_centres(found, outcome, evaluation))
     return blocks
@@ -137,7 +136,7 @@ def _combined_centres(found: Assessment, outcome: OutcomeReport, evaluation: Eva
     )
     table = pd.DataFrame(rows)
     caption = f"The {found.label} of each model, combined over the centres in different ways, {evaluation.phrase}."
-    return Table(caption, table, f"{_INTERVALS} {note}" if "Pooled" in table else _INTERVALS)
+    return Table(caption, table, f"{INTERVALS_NOTE} {note}" if "Pooled" in table else INTERVALS_NOTE, topic="centres")
 
 
 def _unharmonised(found: Assessment, evaluation: Evaluation) -> Paragraph:

@@ -10,10 +10,10 @@ from radloom.models.combination import PRIOR_SD, SCORE_WIDENING
 from radloom.report.assessment import Assessment
 from radloom.report.document import Block, Figure, Paragraph, Section, Table
 from radloom.report.figures import signature as draw
-from radloom.report.formats import MISSING, counted, formula_text, significant
+from radloom.report.formats import MISSING, counted, formula_text, significant, words
 from radloom.report.outcomes.base import OutcomeReport
 from radloom.report.sections.combined import combined_blocks
-from radloom.report.signature import held_out_scores, lassos, score_columns, selection_table
+from radloom.report.signature import combined_lassos, held_out_scores, lassos, score_columns, selection_table
 
 _MOST_IN_A_LINE, _MOST_IN_A_TABLE, _MOST_DRAWN = 30, 40, 20
 _RULES = {
@@ -63,13 +63,14 @@ def signature_methods(found: Assessment, outcome: OutcomeReport) -> list[str]:
             f"The signature of {found.name(name)} was fitted by {method} on "
             f"z-scores of the features, without {clipping} or indicators of missing values. Its penalty {choice}."
         )
-        if "combination" in model.final["signature"]:
-            sentences.append(
-                "Its radiomic score and the clinical variables entered a second regression, which was fitted on the "
-                "held-out scores of its inner folds (Tibshirani and Efron 2002). Each coefficient had a weak normal "
-                f"prior (standard deviation {PRIOR_SD}). That of the score could not be negative, and its confidence "
-                f"interval was widened by a factor of {SCORE_WIDENING} for the dependence between held-out scores."
-            )
+    if combined := combined_lassos(found):
+        sentences.append(
+            f"For {words(map(found.name, combined))}, the radiomic score and the clinical variables entered a second "
+            "regression, which was fitted on the held-out scores of the inner folds (Tibshirani and Efron 2002). "
+            f"Each coefficient had a weak normal prior (standard deviation {PRIOR_SD}). That of the score could not be "
+            f"negative, and its confidence interval was widened by a factor of {SCORE_WIDENING} for the dependence "
+            "between held-out scores."
+        )
     return sentences + outcome.signature_methods() if sentences else []
 
 
@@ -98,7 +99,8 @@ def _signature_blocks(found: Assessment, outcome: OutcomeReport, name: str) -> l
             "in for each other, so the score can be stable where its features are not."
         )
         picture = draw.selection_frequency(most.assign(feature=most["feature"].map(found.name)))
-        blocks += [Figure(f"selection_{name}", picture, caption, is_wide=True), *_scores(found, outcome, name)]
+        blocks += [Figure(f"selection_{name}", picture, caption, is_wide=True, topic="selection")]
+        blocks += _scores(found, outcome, name)
     return blocks + (combined_blocks(found, outcome, name) if "combination" in record else [])
 
 
@@ -145,7 +147,7 @@ def _formula(found: Assessment, outcome: OutcomeReport, name: str, selection: pd
     ]
     units = "for the features' values after ComBat" if is_harmonised else "in the features' own units"
     caption = f"The {_source(found, name).lower()} score of {found.name(name)}, {units}."
-    table = Table(caption, pd.DataFrame(cells), " ".join(filter(None, notes)))
+    table = Table(caption, pd.DataFrame(cells), " ".join(filter(None, notes)), topic="formula")
     if len(classes) > 1 or len(features) > _MOST_IN_A_LINE:
         return [table]
     prefix = "harmonised " if is_harmonised else ""

@@ -58,8 +58,7 @@ class Subgroups:
                 yield Subgroup(variable, level, cases, metrics, bool(metrics) and not self.outcome.is_small(cases))
 
     def title(self, group: Subgroup) -> str:
-        level = self.found.names.get(f"{group.variable}={group.level}", group.level)
-        return f"{self.found.name(group.variable)}: {level}"
+        return f"{self.found.name(group.variable)}: {self.found.level(group.variable, group.level)}"
 
     def verdict(self) -> Paragraph:
         found = self.found
@@ -90,14 +89,14 @@ class Subgroups:
                 | {"Adjusted p-value": "" if p is None else formats.p_value(p)}
             )
         note = (
-            "Values in parentheses are 95% confidence intervals. The p-value tests whether the "
-            f"{self.found.label} differs between a variable's subgroups. Those with a missing value are left out. "
+            f"{formats.INTERVALS_NOTE} The p-value tests whether the {self.found.label} differs between a variable's "
+            "subgroups. Those with a missing value are left out. "
             f"Where a subgroup is more uniform, the same model has a lower {self.found.label}."
         )
         if not all(group.is_judged for group in self.groups):
             note += f" * Too small to judge, with {self.outcome.too_few}, and left out of the test."
         caption = f"Performance of {self.found.name(self.found.best)} in each subgroup, {self.evaluation.phrase}."
-        return Table(caption, pd.DataFrame(rows), note)
+        return Table(caption, pd.DataFrame(rows), note, topic="subgroups")
 
     def figures(self) -> list[Figure]:
         judged = [group for group in self.groups if group.is_judged]
@@ -111,7 +110,7 @@ class Subgroups:
             f"The {found.label} of {found.name(found.best)} {evaluation.phrase} in each subgroup that is large enough, "
             f"with its 95% confidence interval. The dotted line is that of all {self.found.row}s."
         )
-        return [Figure(evaluation.figure_name("subgroups"), picture, caption, is_wide=True)]
+        return [Figure(evaluation.figure_name("subgroups"), picture, caption, is_wide=True, topic="subgroups")]
 
     def csv_rows(self) -> Iterator[dict[str, Any]]:
         keys = [column.key + end for column in self.outcome.group_columns for end in ("", "_low", "_high")]

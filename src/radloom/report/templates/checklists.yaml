@@ -73,10 +73,10 @@ CLEAR:
     29: {item: The treatment of missing values is described, evidence: missing_values}
     30: {item: "The sizes of the classes are given, with any correction for them", evidence: class_balance}
     31: {item: The features' dependence on the segmentation is examined, evidence: reliability}
-    32: {item: The scaling of the features is described, evidence: scaling}
-    33: {item: Any selection or compression of features is described, evidence: model_building}
-    34: {item: The learning algorithm is described, evidence: model_building}
-    35: {item: Fitting and the choice of hyperparameters are described, evidence: model_building}
+    32: {item: The scaling of the features is described, evidence: in_methods}
+    33: {item: Any selection or compression of features is described, evidence: in_methods}
+    34: {item: The learning algorithm is described, evidence: in_methods}
+    35: {item: Fitting and the choice of hyperparameters are described, evidence: in_methods}
     36: {item: Confounders are looked for and dealt with, evidence: confounders}
     37: {item: The choice of the final model is explained, evidence: model_choice}
     38: {item: The test is said to be internal or external, evidence: kind_of_test}
@@ -126,15 +126,15 @@ TRIPOD+AI:
     10: {item: The size of each set is explained and shown to suffice, evidence: dimensionality, author: Say how the size was decided.}
     11: {item: Missing values and omitted cases are accounted for, evidence: missing_values}
     12a: {item: It is said which data served for fitting and which for testing, evidence: leakage}
-    12b: {item: The coding and scaling of the predictors are described, evidence: scaling}
-    12c: {item: "The model, its fitting and tuning, and its internal validation are described", evidence: model_building, author: Say why this kind of model was chosen.}
+    12b: {item: The coding and scaling of the predictors are described, evidence: in_methods}
+    12c: {item: "The model, its fitting and tuning, and its internal validation are described", evidence: in_methods, author: Say why this kind of model was chosen.}
     12d: {item: The treatment of differences between centres is described, evidence: results_by_centre}
     12e: {item: The metrics and plots are named and justified, evidence: metrics, author: Say why they suit the clinical question.}
     12f: {item: Any adjustment of the model after testing is described, evidence: updating}
     12g: {item: It is said how the predictions for the test were computed, author: "Say that radloom computed them, and share the bundle."}
     13: {item: Any correction for unequal classes is explained, evidence: imbalance_correction}
     14: {item: Any steps towards fairness are explained}
-    15: {item: "The model's output is stated, with the origin of any threshold", evidence: output}
+    15: {item: "The model's output is stated, with the origin of any threshold", evidence: in_methods}
     16: {item: Differences in how the development and test data arose are named, evidence: sets_compared, author: "Compare their settings, eligibility and definitions."}
     17: {item: The ethics committee and the consent are named}
     18a: {item: The funders and their part are named}
