@@ -1,10 +1,11 @@
-"""The IBSI set against pictologics: one core, warm, from images in memory. It first compares their values."""
+"""The IBSI set against pictologics: one core, warm, from images in memory. It also compares their values."""
 
+import time
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from common import data_folder, pictologics, print_table, race
+from common import Seconds, data_folder, pictologics, print_table, race
 
 # isort: split
 import numpy as np
@@ -36,8 +37,7 @@ THEIR_CODES = {"ih_p10": "1PR", "ih_p90": "GPMT", "szm_sze": "P001", "ivh_diff_v
     "ivh_v10": "BC2M_10", "ivh_v90": "BC2M_90", "ivh_i10": "GBPN_10", "ivh_i90": "GBPN_90", "ivh_diff_i10_i90": "CNV2",
 }  # fmt: skip
 
-# IBSI fixes neither how a cube's loop is cut into triangles, nor how a percentile between two voxels is taken.
-OF_THE_MESH = ("volume", "area", "av", "comp", "sph", "asphericity", "vol_dens", "integ_int")
+# pictologics takes a percentile at a voxel, and radloom between two. IBSI allows both.
 OF_PERCENTILES = ("p10", "p90", "iqr", "qcod", "rmad")
 
 
@@ -56,6 +56,12 @@ def ours(image, mask, method, sets):
     return measure_sets(sets, method.on(image, Preparer())(new_mask))
 
 
+def processor_seconds(function):
+    start = time.process_time()
+    function()
+    return Seconds(time.process_time() - start)
+
+
 def their_steps(families, interpolation):
     steps = [
         {"step": "discretise", "params": {"method": "FBN", "n_bins": 32}},
@@ -67,21 +73,16 @@ def their_steps(families, interpolation):
     return steps
 
 
-def differences(found, file):
-    """The largest relative difference of the mesh's features, and of those that IBSI defines to the last digit."""
-    theirs = pd.read_csv(file, header=None, index_col=0)[1]
-    largest = {"mesh": 0.0, "percentiles": 0.0, "exact": 0.0}
+def largest_difference(found, file):
+    """Relative, and apart from the features of percentiles."""
+    theirs, differences = pd.read_csv(file, header=None, index_col=0)[1], []
     for column, value in found.items():
         feature, _ = identify(column)
         (expected,) = theirs[theirs.index.str.endswith("_" + THEIR_CODES.get(feature.tag, feature.identifier))]
-        name = feature.tag.partition("_")[2]
-        is_of_mesh = feature.family == "morphology" and name.startswith(OF_THE_MESH)
-        kind = "mesh" if is_of_mesh else "percentiles" if name in OF_PERCENTILES else "exact"
-        difference = abs(value - expected) / (abs(expected) or 1)
-        if kind == "exact" and not difference < 1e-6:
-            print(f"{column} is {value}, and {expected} in pictologics.")
-        largest[kind] = max(largest[kind], difference)
-    return f"{largest['exact']:.0e}", f"{largest['mesh']:.0e}"
+        if not feature.tag.endswith(OF_PERCENTILES):
+            differences.append(abs(value - expected) / (abs(expected) or 1))
+            assert differences[-1] < 1e-5, f"{column} is {value}, and {expected} in pictologics."
+    return f"{max(differences):.0e}"
 
 
 def rows(peer, folder):
@@ -100,13 +101,13 @@ def rows(peer, folder):
             sets = feature_sets(Extract(sets=["ibsi"], ibsi={"families": families}))
             steps = their_steps(FAST if left_out else [*FAST, *SLOW], interpolation)
             measure = partial(ours, image, mask, method, sets)
-            theirs, own = race([partial(peer, **paths, steps=steps), measure], rounds=15)
+            theirs, own = race([partial(peer, **paths, steps=steps), partial(processor_seconds, measure)], 21)
             cells += [f"{theirs * 1e3:.3g}", f"{own * 1e3:.3g}", f"{theirs / own:.1f}x"]
-        yield name, f"{mask.array.sum():,}", *cells, *differences(measure(), paths["values"])
+        yield name, f"{mask.array.sum():,}", *cells, largest_difference(measure(), paths["values"])
 
 
 if __name__ == "__main__":
     times = ["pictologics, ms", "radloom, ms", "ratio"]
     header = ["ROI", "voxels", *(f"165 features: {times[0]}", *times[1:]), *(f"all 169: {times[0]}", *times[1:])]
     with pictologics() as peer, TemporaryDirectory() as folder:
-        print_table([*header, "largest difference", "of the mesh"], rows(peer, folder))
+        print_table([*header, "largest difference"], rows(peer, folder))

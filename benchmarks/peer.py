@@ -87,12 +87,12 @@ def load_as_measured(path, dtype):
 
 
 def time_ibsi(job):
-    """The seconds for one ROI. Its values go to the file that the job names."""
+    """The processor seconds for one ROI. Its values go to the file that the job names."""
     runner = ibsi_pipeline(json.dumps(job["steps"]))
     image, mask = load_as_measured(job["image"], float), load_as_measured(job["mask"], np.uint8)
-    start = time.perf_counter()
+    start = time.process_time()
     values = runner.run(image, mask)["ibsi"]
-    seconds = time.perf_counter() - start
+    seconds = time.process_time() - start
     runner.clear_log()
     values.to_csv(job["values"], header=False)
     return seconds
