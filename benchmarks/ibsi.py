@@ -1,5 +1,10 @@
-"""The IBSI set against pictologics: one core, warm, from images in memory. It also compares their values."""
+"""The IBSI set against pictologics: their values, and their processor time on one core, from images in memory.
 
+The two take turns. Each measures the ROI twice, and the second time counts. With --cold the first counts, when the
+processor's caches still hold the other program.
+"""
+
+import sys
 import time
 from functools import partial
 from pathlib import Path
@@ -20,6 +25,7 @@ from radloom.features.sets import feature_sets, measure_sets
 from radloom.params.extract import Extract, Ibsi
 from radloom.volume import Volume, whole, widened
 
+WARM = "--cold" not in sys.argv
 CT = ("reference/ibsi/ct/image.nii.gz", "reference/ibsi/ct/mask.nii.gz", [1])
 UPENN = ("formats/upenn_gbm_00002/t2.nii.gz", "formats/upenn_gbm_00002/seg.nii.gz")
 REGIONS = [  # name, image, mask, labels, the interpolation to 2 mm
@@ -57,6 +63,8 @@ def ours(image, mask, method, sets):
 
 
 def processor_seconds(function):
+    if WARM:
+        function()
     start = time.process_time()
     function()
     return Seconds(time.process_time() - start)
@@ -101,7 +109,9 @@ def rows(peer, folder):
             sets = feature_sets(Extract(sets=["ibsi"], ibsi={"families": families}))
             steps = their_steps(FAST if left_out else [*FAST, *SLOW], interpolation)
             measure = partial(ours, image, mask, method, sets)
-            theirs, own = race([partial(peer, **paths, steps=steps), partial(processor_seconds, measure)], 21)
+            theirs, own = race(
+                [partial(peer, **paths, steps=steps, warm=WARM), partial(processor_seconds, measure)], 21
+            )
             cells += [f"{theirs * 1e3:.3g}", f"{own * 1e3:.3g}", f"{theirs / own:.1f}x"]
         yield name, f"{mask.array.sum():,}", *cells, largest_difference(measure(), paths["values"])
 

@@ -90,6 +90,8 @@ def time_ibsi(job):
     """The processor seconds for one ROI. Its values go to the file that the job names."""
     runner = ibsi_pipeline(json.dumps(job["steps"]))
     image, mask = load_as_measured(job["image"], float), load_as_measured(job["mask"], np.uint8)
+    if job["warm"]:
+        runner.run(image, mask)
     start = time.process_time()
     values = runner.run(image, mask)["ibsi"]
     seconds = time.process_time() - start

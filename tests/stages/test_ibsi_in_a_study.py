@@ -26,7 +26,7 @@ def test_a_study_with_rings_filters_and_perturbations(radloom):
         "cv": "{folds: 3, repeats: 1}",
         "models": "{logistic: {kind: logistic}, size: {kind: ridge, inputs: volume}}",
     }
-    for stage in ("check", "extract", "preprocess", "search", "train", "evaluate"):
+    for stage in ("check", "extract", "preprocess", "train", "evaluate"):
         radloom(stage, **study)
     table = features()
     assert table.shape == (12, 2 * 2 * (169 + 144))

@@ -41,7 +41,7 @@ class Lattice:
         padded = self.laid_out(inside)
         self.size = padded.size
         self.occupied = padded.ravel()
-        self.voxels, self.in_box = self.occupied.nonzero()[0].astype(np.uint32), inside.ravel().nonzero()[0]
+        self.voxels, self.in_box = _voxel_lists(padded, np.count_nonzero(padded), *reach)
         self.spans = _spans(self.voxels)
 
         # Runs and zones join touching voxels; pairs and neighbourhoods follow `distances`.
@@ -83,6 +83,25 @@ def directions(distances: tuple[int, ...], reach: tuple[int, ...]) -> np.ndarray
     moves = product(*(range(-most, most + 1) for most in reach))
     forward = [move for move in moves if move > (0, 0, 0) and max(map(abs, move)) in distances]
     return np.array(forward, np.int64).reshape(-1, 3)
+
+
+@kernel
+def _voxel_lists(padded: np.ndarray, count: int, pad_z: int, pad_y: int, pad_x: int) -> tuple[np.ndarray, np.ndarray]:
+    """The flat index of each of the region's voxels: on the lattice, and in the region's box."""
+    depth, height, width = padded.shape
+    voxels, in_box = np.empty(count + 1, np.uint32), np.empty(count, np.int64)
+    flat, found = padded.ravel(), np.uint64(0)
+    for z in range(pad_z, depth - pad_z):
+        for y in range(pad_y, height - pad_y):
+            start, first = np.uint64((z * height + y) * width), found
+            for at in range(start, start + np.uint64(width)):  # without a branch
+                voxels[found] = at
+                found += np.uint64(flat[at])
+            row_in_box = ((z - pad_z) * (height - 2 * pad_y) + y - pad_y) * (width - 2 * pad_x)
+            padding_before = np.int64(start) + pad_x - row_in_box
+            for k in range(first, found):
+                in_box[k] = voxels[k] - padding_before
+    return voxels[:count], in_box
 
 
 @kernel

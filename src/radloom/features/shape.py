@@ -111,15 +111,21 @@ def _moments(padded: np.ndarray) -> np.ndarray:
 def _count_patterns(padded: np.ndarray) -> np.ndarray:
     """For each pattern that is neither empty nor full: how many cubes have it, and the sum of their (z, y, x)."""
     cubes = np.zeros((256, 4))
-    row = np.empty(padded.shape[2] - 1, np.uint8)
+    width = padded.shape[2] - 1
+    row = np.zeros(width + -width % 8, np.uint8)
+    eights = row.view(np.int64)  # most cubes are empty or full, and are passed over eight at a time
     for z in range(padded.shape[0] - 1):
         for y in range(padded.shape[1] - 1):
             a, b, c, d = padded[z, y], padded[z, y + 1], padded[z + 1, y], padded[z + 1, y + 1]
-            for x in range(len(row)):
+            for x in range(width):
                 near = a[x] | b[x] << 2 | c[x] << 4 | d[x] << 6
                 row[x] = near | (a[x + 1] | b[x + 1] << 2 | c[x + 1] << 4 | d[x + 1] << 6) << 1
-            for x in range(len(row)):
-                if 0 < row[x] < 255:
+            for word in range(len(eights)):
+                if eights[word] == 0 or eights[word] == -1:
+                    continue
+                for x in range(8 * word, 8 * word + 8):
                     for k, value in enumerate((1, z, y, x)):
                         cubes[row[x], k] += value
+    for k in range(4):
+        cubes[0, k] = cubes[255, k] = 0
     return cubes

@@ -14,6 +14,7 @@ from radloom.features.lattice import neighbour_sums
 from radloom.features.names import FEATURES
 from radloom.features.settings import Settings
 from radloom.features.size_matrix import size_features
+from radloom.runtime.jit import kernel
 
 _DEFAULTS = Settings()  # symmetric matrices, and dependence on equal levels
 
@@ -73,17 +74,13 @@ class Textures:
     def ngtdm(self) -> np.ndarray:
         """A voxel without neighbours does not count, and a part that has only such voxels has no row."""
         levels, lattice = self._levels, self._levels.lattice
-        voxels, ranks, grey, counts = lattice.voxels, levels.ranks, levels.grey, levels.counts
-        has_neighbours = lattice.neighbour_counts.take(voxels) > 0
-        if not has_neighbours.all():
-            counts = counts - np.bincount(ranks[~has_neighbours], minlength=len(counts))
-            is_left = counts > 0
-            voxels, grey, counts = voxels[has_neighbours], grey[is_left], counts[is_left]
-            ranks = (is_left.cumsum() - 1).astype(ranks.dtype).take(ranks[has_neighbours])
+        voxels, *of_levels = _with_neighbours(
+            lattice.neighbour_counts, lattice.voxels, levels.ranks, levels.grey, levels.counts
+        )
         if not len(voxels):
             return np.empty((0, len(FEATURES["ngtdm"])))
         sums = neighbour_sums(levels.grey_grid, lattice.spans, lattice.pair_offsets)
-        return ngtdm.ngtdm_formulas(sums, lattice.neighbour_counts, voxels, ranks, grey, counts)[None]
+        return ngtdm.ngtdm_formulas(sums, lattice.neighbour_counts, voxels, *of_levels)[None]
 
     def ngldm(self) -> np.ndarray:
         matrix, voxels = gldm.dependences(self._levels, _DEFAULTS), len(self._levels.ranks)
@@ -96,6 +93,28 @@ class Textures:
     @cached_property
     def _zones(self) -> tuple[np.ndarray, np.ndarray]:
         return glszm.zones(self._levels)
+
+
+@kernel
+def _with_neighbours(
+    neighbour_counts: np.ndarray, voxels: np.ndarray, ranks: np.ndarray, grey: np.ndarray, counts: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    """The voxels that have a neighbour, and their ranks among the levels that are left, with those levels' counts."""
+    voxels_left, ranks_left, kept = np.empty_like(voxels), np.empty_like(ranks), 0
+    grey, counts = grey.copy(), counts.copy()
+    for v in range(len(voxels)):
+        if neighbour_counts[voxels[v]]:
+            voxels_left[np.uint64(kept)], ranks_left[np.uint64(kept)] = voxels[v], ranks[v]
+            kept += 1
+        else:
+            counts[ranks[v]] -= 1
+    new_ranks, levels = np.empty(len(grey), ranks.dtype), 0
+    for rank in range(len(grey)):
+        new_ranks[rank], grey[levels], counts[levels] = levels, grey[rank], counts[rank]
+        levels += counts[levels] > 0
+    for v in range(kept if levels < len(grey) else 0):
+        ranks_left[v] = new_ranks[ranks_left[v]]
+    return voxels_left[:kept], ranks_left[:kept], grey[:levels], counts[:levels]
 
 
 def aggregate(parts: Sequence[Textures], family: str, aggregation: str) -> list[float]:
