@@ -65,6 +65,15 @@ def _predict(options: argparse.Namespace) -> int:
     return 0 if predict(options.bundle, *files, _overrides(options), options.jobs, options.explain) else 2
 
 
+def _maps(options: argparse.Namespace) -> None:
+    """write voxel maps of features as NIfTI files on each scan's grid, each with a picture"""
+    from radloom.study import Study
+
+    study = Study(options.params, options.out, jobs=options.jobs, overrides=_overrides(options))
+    chosen = {"cases": options.case, "rois": options.roi, "features": options.feature}
+    study.maps(**chosen, radius=options.radius, bundle=options.bundle, top=options.top)
+
+
 def _serve(options: argparse.Namespace) -> None:
     """answer requests over HTTP with a trained model, from scans and masks or from features"""
     from radloom.stages.serve import serve
@@ -188,6 +197,28 @@ def _add_server_options(serve: argparse.ArgumentParser) -> None:
     serve.set_defaults(**ServerOptions(token=os.environ.get("RADLOOM_TOKEN"))._asdict())
 
 
+def _add_map_options(maps: argparse.ArgumentParser) -> None:
+    choices = {
+        "case": ("ID", "map only this case"),
+        "roi": ("NAME", "map only this ROI"),
+        "feature": ("NAME", "map only this feature: a column's name, its end (glcm_Contrast), or a pattern with *"),
+    }
+    for name, (kind, about) in choices.items():
+        maps.add_argument(f"--{name}", action="append", default=[], metavar=kind, help=f"{about}; may be repeated")
+    maps.add_argument(
+        "--radius",
+        type=_positive,
+        metavar="N",
+        help="voxels from a window's centre to its edge (default: kernelRadius of extract.settings, or 1)",
+    )
+    maps.add_argument(
+        "--bundle",
+        metavar="MODEL",
+        help="map the features that this model relies on, with its settings: a folder, or models:/name@alias",
+    )
+    maps.add_argument("--top", type=_positive, metavar="N", help="with --bundle, the most features (default: 20)")
+
+
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="radloom", description="Radiomics from scans to a validated, tracked model.")
     parser.add_argument("--version", action=_Version, nargs=0, help="show the version, and exit")
@@ -236,6 +267,7 @@ def _parser() -> argparse.ArgumentParser:
     )
     predict.add_argument("--explain", type=Path, metavar="FILE", help="also save what each feature adds to each case")
 
+    _add_map_options(command("maps", _maps, "params set out jobs"))
     _add_server_options(command("serve", _serve, "set"))
 
     submit = command("submit", _submit, "params set model out jobs")

@@ -206,6 +206,39 @@ class Study:
         with command_settings:
             promote(self.params, self._results, which, override, self._jobs, dry_run=dry_run)
 
+    def maps(
+        self,
+        *,
+        cases: str | Sequence[str] = (),
+        rois: str | Sequence[str] = (),
+        features: str | Sequence[str] = (),
+        radius: int | None = None,
+        bundle: str | os.PathLike[str] | None = None,
+        top: int | None = None,
+    ) -> pd.DataFrame:
+        """Write voxel maps on each scan's grid. Return a row for each: `id`, `feature`, `map` and `picture`.
+
+        Parameters
+        ----------
+        cases : str or list of str, default=()
+            The ids of the cases to map. By default, all.
+        rois : str or list of str, default=()
+            The names of the ROIs to map. By default, all.
+        features : str or list of str, default=()
+            Each is a column's name, its end (`"glcm_Contrast"`), or a pattern with `*`. By default, all are mapped.
+        radius : int or None, default=None
+            How many voxels a window reaches from its centre. None is `kernelRadius` of `extract.settings`, or 1.
+        bundle : path, str or None, default=None
+            A model, as for `radloom.load_model`. The features that it relies on are then mapped, with its settings.
+        top : int or None, default=None
+            With `bundle`, the most features to map. None is 20.
+        """
+        from radloom.stages.maps import Request, write_maps
+
+        request = Request.of(cases, rois, features, radius, bundle, top)
+        with self._call(shared=True) as call:
+            return write_maps(call.params, request, self._results.maps, self._jobs)
+
     def run_shard(self, stage: Literal["extract", "search", "train"], number: int, shards: int, *models: str) -> None:
         """Do one part of a stage, on one of several machines that share `out`. The stage's own method then finishes.
 

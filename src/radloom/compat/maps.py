@@ -21,7 +21,7 @@ def map_images(
 ) -> OrderedDict[str, sitk.Image]:
     """All maps of `recipe`, on `box` widened by the radius. `inside` is the region within `box`."""
     voxel, jobs = recipe.voxelSetting, cores(jobs)
-    mapper = Mapper(image, box, inside, radius=voxel.radius, masked=bool(voxel.maskedKernel), jobs=jobs)
+    mapper = Mapper(image, box, inside, voxel, jobs)
     region, names = mapper.region, map_names(recipe, image.array.ndim)
     if (size := len(names) * region.array.size * 8) > MAX_BYTES:
         raise InputError(

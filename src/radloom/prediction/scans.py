@@ -66,7 +66,7 @@ class NewScans:
     def __init__(self, sources: Sources, bundle: Bundle, cache: Path, encoder_folder: str | None = None):
         assert bundle.extraction is not None
         self.recipe = bundle.extraction
-        sheet = _manifest(sources, self.recipe)
+        sheet = manifest_for(sources, self.recipe)
         self._scans = Scans(sources, extraction_params(bundle, encoder_folder), cache, sheet)
         identifying = [name for name in bundle.fingerprints.features if not name.startswith(JOINED)]
         self.names = list(dict.fromkeys([*scan_features(bundle), *identifying]))
@@ -109,7 +109,7 @@ class NewScans:
         return MeasuredCase(features, findings, flags)
 
 
-def _manifest(sources: Sources, extraction: Mapping[str, Any]) -> Sheet:
+def manifest_for(sources: Sources, extraction: Mapping[str, Any]) -> Sheet:
     """The sheet with only the model's images and masks, since any further one would change the features' names."""
     sheet = sources.sheet
     id_column = sheet.column(sources.data.id, "data.id")

@@ -56,6 +56,8 @@ class Results:
 
         self.register_record = folder / "register.json"
 
+        self.maps = folder / "maps"
+
         # The files and folders where a user's sheet could lie too.
         self.tables = [
             self.features,

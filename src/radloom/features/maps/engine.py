@@ -1,7 +1,7 @@
 """From a ROI to its maps: PyRadiomics' steps, with the windows shared out among threads."""
 
 import warnings
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -15,7 +15,7 @@ from radloom.features.maps.neighbourhoods import gldm_maps, glszm_maps, ngtdm_ma
 from radloom.features.maps.window import Measure, Windows, window_reach
 from radloom.features.names import FEATURES, enabled_features
 from radloom.features.prepare import Geometry
-from radloom.features.settings import Recipe, Settings
+from radloom.features.settings import Recipe, Settings, VoxelSettings
 from radloom.volume import Box, Volume, relative, whole, widened
 
 MAX_MAP_VOXELS = 100_000_000  # in the box of a ROI
@@ -39,13 +39,13 @@ class Mapper:
         image: All of the image that filters see.
         box: The ROI's box in it.
         inside: The ROI, within that box.
-        radius: How many voxels a window reaches from its centre.
-        masked: Whether a window holds only voxels of the ROI.
+        voxel: The windows' radius, and whether they hold only voxels of the ROI.
         jobs: The number of threads.
         advance: Is told how many more maps are done, in fractions too.
 
     Attributes:
-        region: The ROI, on the grid of the maps: its box, widened by the radius.
+        box: The ROI's box, widened by the radius.
+        region: The ROI within it. Its grid is that of the maps.
     """
 
     def __init__(
@@ -53,62 +53,59 @@ class Mapper:
         image: Volume,
         box: Box,
         inside: np.ndarray,
-        *,
-        radius: int,
-        masked: bool,
+        voxel: VoxelSettings,
         jobs: int,
         advance: Callable[[float], object] = lambda maps: None,
     ):
-        self._image, self._radius, self._jobs, self._advance = image, radius, jobs, advance
-        self._box = widened(box, radius, whole(image.array))
-        part = image.crop(self._box)
+        self._image, self._radius, self._jobs, self._advance = image, voxel.radius, jobs, advance
+        self.box = widened(box, voxel.radius, whole(image.array))
+        part = image.crop(self.box)
         if part.array.size > MAX_MAP_VOXELS:
             raise InputError(
                 f"its maps would have {part.array.size:,} voxels; the limit is {MAX_MAP_VOXELS:,}.",
                 "Resample it to a wider spacing, or map a smaller ROI.",
             )
         centres = np.zeros(part.shape, bool)
-        centres[relative(box, self._box)] = inside
+        centres[relative(box, self.box)] = inside
         self.region = part.holding(centres)
         self._centres = centres.reshape(-1, *centres.shape[-2:])
-        self._geometry = Geometry(centres if masked else np.ones_like(centres), part.spacing)
+        self._geometry = Geometry(centres if voxel.maskedKernel else np.ones_like(centres), part.spacing)
 
     def maps(self, recipe: Recipe, wanted: Collection[str]) -> Iterator[Maps]:
         """Those of the `map_names` that are `wanted`: one class of one derived image at a time, in that order."""
-        features = mappable_features(recipe)
         for image_type, settings in recipe.filter_settings.items():
-            if not any(name in wanted for name in _names_of_type(image_type, recipe, self._image.array.ndim)):
-                continue
-            reach = window_reach(self._centres.shape, self._radius, self._geometry.flat_axis(settings))
-            for prefix, derived in FILTERS[image_type](self._image, self._box, settings):
-                chosen = {}
-                for family, names in features.items():
-                    if own := [name for name in names if f"{prefix}_{family}_{name}" in wanted]:
-                        chosen[family] = own
-                for family, values in self._of_image(derived, chosen, reach, settings):
-                    yield {f"{prefix}_{family}_{name}": row for name, row in zip(chosen[family], values, strict=True)}
+            if any(name in wanted for name in _names_of_type(image_type, recipe, self._image.array.ndim)):
+                self._reach(settings)  # refuses a large window before the filter runs
+                for prefix, derived in FILTERS[image_type](self._image, self.box, settings):
+                    yield from self.of_image(prefix, derived, settings, recipe, wanted)
 
-    def _of_image(
-        self, derived: np.ndarray | None, chosen: Mapping[str, list[str]], reach: np.ndarray, settings: Settings
-    ) -> Iterator[tuple[str, np.ndarray]]:
-        if derived is None:  # the filter has warned of it
-            for family, names in chosen.items():
-                self._advance(len(names))
-                yield family, np.full((len(names), np.count_nonzero(self._centres)), np.nan)
-            return
+    def of_image(
+        self, prefix: str, derived: np.ndarray | None, settings: Settings, recipe: Recipe, wanted: Collection[str]
+    ) -> Iterator[Maps]:
+        """As `maps`, for one derived image within `box`. None stands for one that a filter could not make."""
         windows: dict[bool, Windows] = {}
-        measures = {}  # all are made first, since one may refuse its work
-        for family, names in chosen.items():
+        work = []  # all is set up first, since a class may refuse it
+        for family, features in _mappable(recipe).items():
+            chosen = {name: feature for feature in features if (name := f"{prefix}_{family}_{feature}") in wanted}
+            if not chosen:
+                continue
+            if derived is None:
+                self._advance(len(chosen))
+                yield dict.fromkeys(chosen, np.full(np.count_nonzero(self._centres), np.nan))
+                continue
             # For first-order maps, PyRadiomics converts the image before it finds the bin edges.
             widens = family == "firstorder" and derived.dtype == np.float32
             if widens not in windows:
                 intensities = derived.astype(np.float64) if widens else derived
-                windows[widens] = Windows(intensities, self._geometry, self._centres, reach, settings)
-            measures[family] = windows[widens], _CLASSES[family](windows[widens], names)
-        for family, names in chosen.items():
-            yield family, self._of_class(*measures[family], family, names)
+                windows[widens] = Windows(intensities, self._geometry, self._centres, self._reach(settings), settings)
+            work.append((family, chosen, windows[widens], _CLASSES[family](windows[widens], chosen.values())))
+        for family, chosen, own, measure in work:
+            yield dict(zip(chosen, self._of_class(own, measure, family, chosen.values()), strict=True))
 
-    def _of_class(self, windows: Windows, measure: Measure, family: str, names: list[str]) -> np.ndarray:
+    def _reach(self, settings: Settings) -> np.ndarray:
+        return window_reach(self._centres.shape, self._radius, self._geometry.flat_axis(settings))
+
+    def _of_class(self, windows: Windows, measure: Measure, family: str, names: Collection[str]) -> np.ndarray:
         """[feature, voxel]"""
         corners, positions = windows.corners, [FEATURES[family].index(name) for name in names]
         values = np.empty((len(names), len(corners)))
@@ -127,7 +124,7 @@ class Mapper:
         return values
 
 
-def mappable_features(recipe: Recipe) -> dict[str, list[str]]:
+def _mappable(recipe: Recipe) -> dict[str, list[str]]:
     """By class, the features of `recipe` that have maps: all but shape."""
     classes = recipe.featureClass.items()
     return {family: enabled_features(family, listed) for family, listed in classes if family in _CLASSES}
@@ -138,10 +135,19 @@ def map_names(recipe: Recipe, dimensions: int) -> list[str]:
     return [name for image_type in recipe.filter_settings for name in _names_of_type(image_type, recipe, dimensions)]
 
 
+def names_under(prefixes: Iterable[str], recipe: Recipe) -> list[str]:
+    """Of the maps of the derived images that have these names."""
+    features = [f"{family}_{name}" for family, names in _mappable(recipe).items() for name in names]
+    return [f"{prefix}_{feature}" for prefix in prefixes for feature in features]
+
+
+def blank_image(dimensions: int) -> Volume:
+    """A filter names its images as it makes them, so it is run on these few voxels to learn their names."""
+    return Volume(np.zeros((2,) * dimensions), np.ones(dimensions), np.zeros(dimensions), np.eye(dimensions))
+
+
 def _names_of_type(image_type: str, recipe: Recipe, dimensions: int) -> list[str]:
-    """A filter names its images as it makes them, so it is run on a few blank voxels."""
-    blank = Volume(np.zeros((2,) * dimensions), np.ones(dimensions), np.zeros(dimensions), np.eye(dimensions))
-    with warnings.catch_warnings(action="ignore"):  # that they are too few
+    blank = blank_image(dimensions)
+    with warnings.catch_warnings(action="ignore"):  # that the voxels are too few
         derived = dict(FILTERS[image_type](blank, whole(blank.array), recipe.filter_settings[image_type]))
-    features = [f"{family}_{name}" for family, names in mappable_features(recipe).items() for name in names]
-    return [f"{prefix}_{feature}" for prefix in derived for feature in features]
+    return names_under(derived, recipe)

@@ -1,5 +1,7 @@
 """First-order maps."""
 
+from collections.abc import Collection
+
 import numpy as np
 
 from radloom.features import firstorder
@@ -9,7 +11,7 @@ from radloom.runtime.jit import kernel, subroutine
 _BITS = 6  # of a digit in the radix sort
 
 
-def firstorder_maps(windows: Windows, names: list[str]) -> Measure:
+def firstorder_maps(windows: Windows, names: Collection[str]) -> Measure:
     distinct, numbers = np.unique(windows.intensities, return_inverse=True)
     keys = windows.padded(numbers.astype(np.uint32))
     shift, voxel_volume = float(windows.settings.voxelArrayShift), float(windows.lattice.spacing.prod())

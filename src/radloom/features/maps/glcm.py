@@ -1,5 +1,6 @@
 """GLCM maps. Each direction takes a lane, and only the cells that a window fills are visited."""
 
+from collections.abc import Collection
 from typing import NamedTuple
 
 import numpy as np
@@ -34,7 +35,7 @@ class _Histogram(NamedTuple):
     totals: np.ndarray  # [place, lane]
 
 
-def glcm_maps(windows: Windows, names: list[str]) -> Measure:
+def glcm_maps(windows: Windows, names: Collection[str]) -> Measure:
     layout, settings, norm = windows.layout, windows.settings, windows.settings.weightingNorm
     levels = min(len(layout.grey), len(layout.places))  # the most that a window can hold
     with_mcc = "MCC" in names

@@ -1,5 +1,7 @@
 """GLRLM maps. Each direction takes a lane."""
 
+from collections.abc import Collection
+
 import numpy as np
 
 from radloom.features.lanes import LANES, as_lanes, total_of, where
@@ -9,7 +11,7 @@ from radloom.features.size_matrix import size_formulas
 from radloom.runtime.jit import kernel, subroutine
 
 
-def glrlm_maps(windows: Windows, names: list[str]) -> Measure:
+def glrlm_maps(windows: Windows, names: Collection[str]) -> Measure:
     lattice, norm = windows.lattice, windows.settings.weightingNorm
     weights = np.ones(len(lattice.steps)) if norm in (None, "no_weighting") else lattice.lengths(lattice.steps, norm)
     shape, merged = lattice.inside.shape, norm is not None

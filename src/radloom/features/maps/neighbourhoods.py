@@ -1,5 +1,7 @@
 """Maps of the classes that have one matrix for all directions. Each window goes through the kernels of a whole ROI."""
 
+from collections.abc import Collection
+
 import numpy as np
 
 from radloom.features import gldm, glszm, ngtdm
@@ -9,17 +11,17 @@ from radloom.features.size_matrix import size_features
 from radloom.runtime.jit import kernel
 
 
-def gldm_maps(windows: Windows, names: list[str]) -> Measure:
+def gldm_maps(windows: Windows, names: Collection[str]) -> Measure:
     tolerance = np.int32(min(windows.settings.gldm_a, windows.levels.grey[-1]))
     return lambda corners, rows: _gldm(windows.layout, windows.room(), corners, rows, tolerance)
 
 
-def glszm_maps(windows: Windows, names: list[str]) -> Measure:
+def glszm_maps(windows: Windows, names: Collection[str]) -> Measure:
     needed = glszm.needed_links(windows.lattice.steps.tobytes())
     return lambda corners, rows: _glszm(windows.layout, windows.room(), corners, rows, needed)
 
 
-def ngtdm_maps(windows: Windows, names: list[str]) -> Measure:
+def ngtdm_maps(windows: Windows, names: Collection[str]) -> Measure:
     return lambda corners, rows: _ngtdm(windows.layout, windows.room(), corners, rows)
 
 

@@ -14,6 +14,7 @@ from radloom.features.settings import Settings
 from radloom.runtime.jit import intrinsic, kernel
 
 MAX_WINDOW_VOXELS = 100_000  # a radius of 22 in 3-D, and of 157 in 2-D
+LARGE_WINDOW = "large-window"  # the code of the error past that limit
 _VECTOR = 64  # a span whose length is a multiple of this leaves no voxels for a scalar loop
 
 # Fills a row with all features of a class for each window, which is given by its corner.
@@ -107,6 +108,7 @@ def window_reach(shape: tuple[int, ...], radius: int, flat_axis: int | None) -> 
         raise InputError(
             f"a radius of {radius:,} gives windows of {voxels:,} voxels; the limit is {MAX_WINDOW_VOXELS:,}.",
             "Use a smaller radius. It counts in voxels, and 1 to 3 is usual.",
+            code=LARGE_WINDOW,
         )
     return np.array(reach)
 
