@@ -1,21 +1,23 @@
 """Voxel maps against flash-radiomics and PyRadiomics: warm, from images in memory to maps in memory.
 
-`python benchmarks/maps.py [flash] [pyradiomics] [cores]` runs the chosen tables, and by default all.
+`python benchmarks/maps.py [flash] [large] [pyradiomics] [cores]` prints the chosen tables, and by default all. One core
+is timed by the CPU time of the process, which other work on the machine moves less than the clock.
 """
 
 import json
 import subprocess
 import sys
 import time
+import warnings
 from contextlib import contextmanager
 from functools import partial
+from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from common import Seconds, peer_python, print_table, race
 
 # isort: split
-import numpy as np
 import SimpleITK as sitk
 
 CLASSES = ("firstorder", "glcm", "gldm", "glrlm", "glszm", "ngtdm")
@@ -32,16 +34,17 @@ def parameters(radius, features):
 
 def serve_flash():
     """Runs in the peer's environment. It takes one job a line, and answers with the seconds that it took."""
-    from flash_radiomics import RadiomicsFeatureExtractor
+    from flash_radiomics import RadiomicsFeatureExtractor, setVerbosity
 
+    setVerbosity(60)
     RadiomicsFeatureExtractor._save_extraction_hdf5 = lambda *_, **__: None
     for line in sys.stdin:
         job = json.loads(line)
         image, mask = map(sitk.ReadImage, job["files"])
         extractor = RadiomicsFeatureExtractor(job["parameters"], backend="cpu", num_threads=1)
-        start = time.perf_counter()
+        start = time.process_time()
         maps = extractor.execute(image, mask, spatialMode=True)
-        seconds = time.perf_counter() - start
+        seconds = time.process_time() - start
         assert sum(name.startswith("original") for name in maps) == job["maps"]
         del maps
         print(seconds, flush=True)
@@ -71,16 +74,16 @@ def all_features(*, mcc):
     return {family: [name for name in enabled_features(family, None) if mcc or name != "MCC"] for family in CLASSES}
 
 
-def radloom(radius, features, image, mask, jobs=1):
+def radloom(radius, features, image, mask, jobs=1, clock=time.process_time):
     from radloom import FeatureExtractor
 
     extractor = FeatureExtractor(parameters(radius, features))
 
     def timed():
         """As for the peers, the time to free the maps does not count."""
-        start = time.perf_counter()
+        start = clock()
         maps = extractor.execute(image, mask, voxelBased=True, jobs=jobs)
-        seconds = Seconds(time.perf_counter() - start)
+        seconds = Seconds(clock() - start)
         assert len(maps) >= 92
         return seconds
 
@@ -90,7 +93,7 @@ def radloom(radius, features, image, mask, jobs=1):
 def against_flash(cases):
     with flash() as peer, TemporaryDirectory() as folder:
         files = [str(Path(folder, name)) for name in ("image.nrrd", "mask.nrrd")]
-        for name, radius, mcc, rounds in cases:
+        for name, mcc, radius, rounds in cases:
             image, mask, voxels = region(name)
             for volume, file in zip((image, mask), files, strict=True):
                 sitk.WriteImage(volume, file)
@@ -101,24 +104,25 @@ def against_flash(cases):
 
 
 def against_pyradiomics():
-    """It is fastest in batches of some hundred voxels. A batch loses its MCC, so that is left out."""
+    """With its default of one batch, and in batches of 100 voxels, where it is fastest."""
     import radiomics.featureextractor
 
     radiomics.setVerbosity(60)
     image, mask, voxels = region("brain1")
-    for radius in (1, 2):
-        features = all_features(mcc=False)
-        theirs = radiomics.featureextractor.RadiomicsFeatureExtractor(parameters(radius, features), voxelBatch=BATCH)
-        start = time.perf_counter()
-        theirs.execute(image, mask, voxelBased=True)
-        seconds = [time.perf_counter() - start, *race([radloom(radius, features, image, mask)], 9)]
-        yield row("brain1", voxels, radius, 92, seconds)
+    for batch, mcc, radius in product((-1, 100), (False, True), (1, 2)):
+        features = all_features(mcc=mcc)
+        theirs = radiomics.featureextractor.RadiomicsFeatureExtractor(parameters(radius, features), voxelBatch=batch)
+        start = time.process_time()
+        with warnings.catch_warnings(action="ignore"):
+            theirs.execute(image, mask, voxelBased=True)
+        seconds = [time.process_time() - start, *race([radloom(radius, features, image, mask)], 9)]
+        yield row(f"brain1, voxelBatch {batch}", voxels, radius, 92 + mcc, seconds)
 
 
 def on_two_cores():
     image, mask, voxels = region("UPENN tumour")
     for radius in (1, 2):
-        contenders = [radloom(radius, all_features(mcc=True), image, mask, jobs) for jobs in (1, 2)]
+        contenders = [radloom(radius, all_features(mcc=True), image, mask, jobs, time.perf_counter) for jobs in (1, 2)]
         yield row("UPENN tumour", voxels, radius, 93, race(contenders, 5))
 
 
@@ -127,15 +131,14 @@ def row(name, voxels, radius, maps, seconds):
     return name, f"{voxels:,}", radius, maps, *each, f"{seconds[0] / seconds[1]:,.2f}"
 
 
-BATCH = 100
 TABLES = {
     "flash": (
         ["flash-radiomics", "radloom"],
-        partial(against_flash, [("brain1", radius, mcc, 3) for mcc in (False, True) for radius in (1, 2)]),
+        partial(against_flash, product(["brain slice", "brain1"], (False, True), (1, 2), [3])),
     ),
     "large": (
         ["flash-radiomics", "radloom"],
-        partial(against_flash, [("UPENN tumour", radius, False, 1) for radius in (1, 2)]),
+        partial(against_flash, product(["UPENN tumour"], [False], (1, 2), [1])),
     ),
     "pyradiomics": (["PyRadiomics", "radloom"], against_pyradiomics),
     "cores": (["one core", "two cores"], on_two_cores),
@@ -145,7 +148,6 @@ if __name__ == "__main__":
     if sys.argv[1:] == ["serve"]:
         serve_flash()
     else:
-        np.seterr(all="ignore")
         for table in sys.argv[1:] or TABLES:
             contenders, rows = TABLES[table]
             print_table(

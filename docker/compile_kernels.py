@@ -6,6 +6,7 @@ from typing import get_args
 import numpy as np
 import SimpleITK as sitk
 
+from radloom import FeatureExtractor
 from radloom.connectivity import count_pieces
 from radloom.features.ibsi.processing import Processing
 from radloom.features.methods import Preset
@@ -32,3 +33,7 @@ for shape, dtype in product([(12, 14, 16), (14, 16)], [np.float32, np.float64, n
     for preset in (plain, resampled):
         for method in (preset, preset.parameter_file(tuple(image.spacing))):  # a file keeps the image's type
             measure_sets(sets, method.on(image, Preparer())(region))
+
+# The kernels of voxel maps take the same types for every image and setting.
+cube = sitk.GetImageFromArray(np.random.default_rng(0).uniform(1, 250, (4, 4, 4)))
+FeatureExtractor(additionalInfo=False).execute(cube, cube > 50, voxelBased=True)

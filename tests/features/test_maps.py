@@ -5,6 +5,7 @@ import subprocess
 import sys
 import tracemalloc
 import warnings
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -200,6 +201,14 @@ def test_maps_that_would_not_fit_in_memory_are_refused():
     mask[0, 0, 0] = mask[-1, -1, -1] = 1
     with pytest.raises(InputError, match=r"744 maps of 2,744,000 voxels .* radloom maps"):
         maps_of({"imageType": {"Wavelet": {}}}, itk(mask), itk(mask))
+
+
+def test_the_script_of_the_manual(small):
+    sitk.WriteImage(small[0], "image.nii.gz")
+    sitk.WriteImage(small[1], "mask.nii.gz")
+    manual = (Path(__file__).parents[2] / "docs" / "maps.md").read_text("utf-8")
+    exec(manual.split("```python")[1].split("```")[0], {})
+    assert sitk.GetArrayFromImage(sitk.ReadImage("entropy.nrrd")).max() > 1
 
 
 def test_a_region_needs_no_code_of_maps():

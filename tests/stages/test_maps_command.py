@@ -58,21 +58,21 @@ def test_a_map_lies_on_the_grid_of_a_turned_scan(preset, shape):
     np.testing.assert_allclose(voxels(written.map), window_means(scan, inside), rtol=1e-6)
 
 
-@pytest.mark.parametrize("spacing", [0.6, 1.5])
+@pytest.mark.parametrize("spacing", [0.6, 2])
 def test_a_resampled_map_comes_back_to_its_place(spacing):
     """On a ramp, the mean of a full window is the intensity at its centre."""
-    ramp = np.tensordot([5.0, 3.0, -7.0], np.indices((16, 18, 20)), 1)
+    ramp = np.tensordot([5.0, 3.0, -7.0], np.indices((20, 22, 24)), 1)
     inside = np.zeros(ramp.shape, np.uint8)
-    inside[2:13, 4:16, 6:17] = 1
+    inside[2:18, 4:20, 6:21] = 1
     images = [itk(array, (1, 1, 1)) for array in (ramp, inside)]
     for image in images:
         image.SetDirection([0, -1, 0, 1, 0, 0, 0, 0, -1])
     found = voxels(one_case(*images, preset="ct", spacing=spacing).maps(features=MEAN)["map"][0])
     assert np.isnan(found[inside == 0]).all()
-    assert np.isfinite(found[3:12, 5:15, 7:16]).all()
-    errors = (found - ramp)[5:10, 7:13, 9:14]
+    assert np.isfinite(found[3:17, 5:19, 7:20]).all()
+    errors = (found - ramp)[7:13, 9:15, 10:16]  # at either spacing, the offsets of these voxels cancel
     assert np.abs(errors).max() <= 15 * spacing / 2 + 0.1  # half a voxel on each axis, and the ripple of the spline
-    assert abs(errors.mean()) < 1.5  # a shift by one voxel would add 3 or more
+    assert abs(errors.mean()) < 0.1
 
 
 def test_a_parameter_file_gives_pyradiomics_maps():

@@ -1,8 +1,8 @@
 """Voxel maps in PyRadiomics' form: images of doubles, with `initValue` outside the region."""
 
 from collections import OrderedDict
-from concurrent.futures import Future, ThreadPoolExecutor
-from queue import SimpleQueue
+from concurrent.futures import ThreadPoolExecutor
+from ctypes import c_double
 
 import numpy as np
 import SimpleITK as sitk
@@ -29,20 +29,25 @@ def map_images(
             f"the limit is {MAX_BYTES / 1e9:.0f} GB.",
             "Enable fewer features or image types, or use  radloom maps,  which writes one map at a time.",
         )
-    places, canvases = np.flatnonzero(region.array), SimpleQueue[np.ndarray]()
-    for _ in range(jobs):  # ITK copies a canvas, so the next map needs only the region's voxels replaced
-        canvases.put(np.full(region.shape, voxel.initValue, np.float64))
+    places, grid = np.flatnonzero(region.array), region.to_itk()
 
     def as_image(values: np.ndarray) -> sitk.Image:
-        canvas = canvases.get()
-        try:
-            canvas.ravel()[places] = values
-            return region.holding(canvas).to_itk()
-        finally:
-            canvases.put(canvas)
+        blank = sitk.Image(grid.GetSize(), sitk.sitkFloat64)
+        blank.CopyInformation(grid)
+        voxels = _writable_voxels(blank)
+        if voxel.initValue != 0:
+            voxels[:] = voxel.initValue
+        voxels[places] = values
+        return blank
 
-    images: dict[str, Future[sitk.Image]] = {}
-    with ThreadPoolExecutor(jobs) as threads:  # beside the next class's windows, since a copy holds Python's lock
+    images = OrderedDict[str, sitk.Image]()
+    with ThreadPoolExecutor(jobs) as threads:
         for maps in mapper.maps(recipe, set(names)):
-            images |= {name: threads.submit(as_image, values) for name, values in maps.items()}
-    return OrderedDict((name, future.result()) for name, future in images.items())
+            images.update(zip(maps, threads.map(as_image, maps.values()), strict=True))
+    return images
+
+
+def _writable_voxels(image: sitk.Image) -> np.ndarray:
+    """Of a new image of doubles. Copying an array into it would hold Python's lock, and so idle the other cores."""
+    view = sitk.GetArrayViewFromImage(image)
+    return np.ctypeslib.as_array((c_double * view.size).from_address(view.ctypes.data))

@@ -107,7 +107,7 @@ def _formulas(matrix: np.ndarray, grey: np.ndarray) -> tuple[float, ...]:
         total += row
 
     numbers = np.arange(float(len(sums)))
-    values = glcm_formulas(matrix.ravel(), rows, columns, grey, sums, numbers, differences, numbers, highest)
+    values = glcm_formulas(matrix.ravel(), None, rows, columns, grey, sums, numbers, differences, numbers, highest)
     for i in range(n if total else 0):
         line = matrix[i]
         for j in range(n):
@@ -127,6 +127,7 @@ def mcc_entry(count: float, row: float, column: float, total: float) -> float:
 @subroutine
 def glcm_formulas(
     cells: np.ndarray,
+    copies: np.ndarray | None,
     rows: np.ndarray,
     columns: np.ndarray,
     grey: np.ndarray,
@@ -140,6 +141,7 @@ def glcm_formulas(
 
     Args:
         cells: The counts, in any order. Here and below, empty ones may be left out.
+        copies: How many cells each count stands for: 2 with its mirror image. None is 1 for all.
         rows: Their totals by the level i.
         columns: Their totals by the level j.
         grey: The level of each row and column.
@@ -151,14 +153,15 @@ def glcm_formulas(
     """
     total = squares = largest = 0.0
     for k in range(len(cells)):
-        total += cells[k]
-        squares += cells[k] ** 2
+        times = 1.0 if copies is None else copies[k]
+        total += times * cells[k]
+        squares += times * cells[k] ** 2
         largest = max(largest, cells[k])
     per_pair = 1 / total
 
     mean_x, variance_x = mean_and_variance(rows, grey)
     mean_y, variance_y = mean_and_variance(columns, grey)
-    joint_entropy, entropy_x = entropy(cells), entropy(rows)
+    joint_entropy, entropy_x = entropy(cells, copies), entropy(rows)
     entropy_y = entropy_x if columns is rows else entropy(columns)
     constant_side = min(entropy_x, entropy_y) == 0
     information = where(constant_side, 0.0, max(entropy_x + entropy_y - joint_entropy, 0.0))

@@ -21,14 +21,14 @@ def _times_log(weight: float) -> float:
 
 
 @summing_kernel
-def entropy(weights: np.ndarray) -> float:
-    """In bits, of the distribution that is proportional to `weights`."""
+def entropy(weights: np.ndarray, copies: np.ndarray | None = None) -> float:
+    """In bits, of the distribution that is proportional to `weights`. Each may stand for several `copies`."""
     total = weighted_logs = occupied = 0.0
     for k in range(len(weights)):
-        weight = weights[k]
-        weighted_logs += _times_log(weight)
-        total += weight
-        occupied += weight > 0
+        weight, times = weights[k], 1.0 if copies is None else copies[k]
+        weighted_logs += times * _times_log(weight)
+        total += times * weight
+        occupied += times * (weight > 0)
     return where(occupied < 2, 0.0, (_times_log(total) - weighted_logs) / total)
 
 

@@ -6,7 +6,6 @@ it for lanes too when it is given them. It must then choose with `where`, since 
 
 import operator
 from collections.abc import Callable
-from math import prod
 from typing import Any
 
 import numpy as np
@@ -17,7 +16,7 @@ from numba.core.typeconv import Conversion
 from numba.extending import lower_builtin, lower_cast, models, overload, register_model, type_callable
 from numba.np.arrayobj import populate_array
 
-from radloom.runtime.jit import intrinsic
+from radloom.runtime.jit import intrinsic, subroutine
 
 LANES = 16
 _VECTOR, _INDEX = ir.VectorType(ir.DoubleType(), LANES), ir.IntType(32)
@@ -165,21 +164,24 @@ def as_lanes(context: Any, array: types.Array) -> Any:
     return (kind(array), emit) if (array.dtype, array.layout) == (types.float64, "C") else None
 
 
+@subroutine
+def aligned_zeros(shape: tuple[int, ...]) -> np.ndarray:
+    """An array for `as_lanes`, in a kernel or outside. It starts on a cache line, where vectors are read faster."""
+    size = LANES
+    for length in shape:
+        size *= length
+    room = np.zeros(size + 8)
+    start = -np.int64(room.ctypes.data) % 64 // 8
+    return room[start : start + size].reshape((*shape, LANES))
+
+
 def zeros_like(array: np.ndarray, length: int) -> np.ndarray:
-    """`length` zeros of the kind that `array` holds, in a kernel."""
-    raise NotImplementedError
+    """`length` zeros of the kind that `array` holds. Numba compiles it as below."""
+    return np.zeros(length)
 
 
 @overload(zeros_like)
 def _zeros_like(array, length):  # type: ignore[no-untyped-def]  # Numba wants the signature of what it returns
     if array.dtype == _LANES:
-        return lambda array, length: as_lanes(np.zeros((length, LANES)))
+        return lambda array, length: as_lanes(aligned_zeros((length,)))
     return lambda array, length: np.zeros(length)
-
-
-def aligned_zeros(*shape: int) -> np.ndarray:
-    """An array for `as_lanes`, outside kernels. It starts on a cache line, where vectors are read twice as fast."""
-    size = prod(shape) * LANES
-    room = np.zeros(size + 8)
-    start = -room.ctypes.data % 64 // 8
-    return room[start : start + size].reshape(*shape, LANES)

@@ -5,11 +5,12 @@ LAPACK takes as long for three small matrices as this does for thirteen, which i
 
 import numpy as np
 
-from radloom.features.lanes import LANES, as_lanes, where, zeros_like
-from radloom.runtime.jit import kernel, subroutine
+from radloom.features.lanes import LANES, aligned_zeros, as_lanes, where, zeros_like
+from radloom.runtime.jit import inlined, kernel, subroutine
 
-HALVINGS = 40  # of the interval from 0 to 1
+_HALVINGS = 40  # of the interval from 0 to 1
 _LARGEST = 96
+_OFF_ROUND_NUMBERS = 1 + np.pi * 1e-13  # at an eigenvalue such as 1/2, a determinant would be 0 and have no sign
 
 
 def second_eigenvalues(matrices: np.ndarray) -> np.ndarray:
@@ -17,7 +18,7 @@ def second_eigenvalues(matrices: np.ndarray) -> np.ndarray:
     count, n, _ = matrices.shape
     if n > _LARGEST or count > LANES:
         return np.sort(np.abs(np.linalg.eigvalsh(matrices)))[:, -2]
-    side_by_side, found = np.zeros((n, n, LANES)), np.empty((1, LANES))
+    side_by_side, found = aligned_zeros((n, n)), np.empty((1, LANES))
     side_by_side[:, :, :count] = matrices.transpose(1, 2, 0)
     _solve(side_by_side, found)
     return found[0, :count]
@@ -25,7 +26,7 @@ def second_eigenvalues(matrices: np.ndarray) -> np.ndarray:
 
 @kernel
 def _solve(matrices: np.ndarray, found: np.ndarray) -> None:
-    as_lanes(found)[0] = second_eigenvalue(as_lanes(matrices), HALVINGS)
+    as_lanes(found)[0] = second_eigenvalue(as_lanes(matrices), _HALVINGS)
 
 
 @subroutine
@@ -61,21 +62,31 @@ def _tridiagonalise(a: np.ndarray) -> np.ndarray:
     return squares
 
 
-@kernel
+@subroutine
 def second_eigenvalue(a: np.ndarray, halvings: int) -> float:
     """Of a matrix of lanes, which it overwrites.
 
-    It bisects the radius outside which two eigenvalues lie. Sturm's sequences count those above the radius, and those
-    below its negative.
+    It bisects the radius outside which two eigenvalues lie. Sturm's sequences count them: among the determinants of
+    the leading blocks of (radius - A), each change of sign is one above the radius, and likewise for (radius + A).
     """
     squares = _tridiagonalise(a)
     radius, step = 0.5, 0.25
     for _ in range(halvings):
-        upper, lower, outside = 1.0, 1.0, 0.0
+        x = radius * _OFF_ROUND_NUMBERS
+        upper, last_upper, lower, last_lower, outside = 1.0, 0.0, 1.0, 0.0, 0.0
         for k in range(len(a)):
-            upper = radius - a[k, k] - squares[k] / upper + 1e-300  # never 0
-            lower = radius + a[k, k] - squares[k] / lower + 1e-300
-            outside += (upper < 0) + (lower < 0)
+            upper, last_upper = (x - a[k, k]) * upper - squares[k] * last_upper, upper
+            lower, last_lower = (x + a[k, k]) * lower - squares[k] * last_lower, lower
+            outside += (upper * last_upper < 0) + (lower * last_lower < 0)
+            if k % 8 == 7:  # only their signs matter, and they must not underflow
+                upper, last_upper = _rescaled(upper, last_upper)
+                lower, last_lower = _rescaled(lower, last_lower)
         radius += where(outside > 1, step, -step)
         step /= 2
     return radius
+
+
+@inlined
+def _rescaled(first: float, second: float) -> tuple[float, float]:
+    factor = 1 / (max(first, -first) + max(second, -second))
+    return first * factor, second * factor

@@ -109,7 +109,7 @@ class Mapper:
         """[feature, voxel]"""
         corners, positions = windows.corners, [FEATURES[family].index(name) for name in names]
         values = np.empty((len(names), len(corners)))
-        at_once = max(_WINDOW_VOXELS_AT_ONCE // len(windows.layout.places), 1)
+        at_once = 1 + min(_WINDOW_VOXELS_AT_ONCE // len(windows.layout.places), len(corners) // (2 * self._jobs))
 
         def fill(start: int) -> int:
             own = corners[start : start + at_once]

@@ -10,27 +10,28 @@ from radloom.features.glcm import direction_weights, glcm_formulas, mcc_entry
 from radloom.features.lanes import LANES, aligned_zeros, as_lanes, total_of, where
 from radloom.features.maps.window import Layout, Measure, Window, Windows, borrowed, read_window
 from radloom.features.names import FEATURES
-from radloom.features.spectrum import HALVINGS, second_eigenvalue
+from radloom.features.spectrum import second_eigenvalue
 from radloom.runtime.jit import inlined, kernel, subroutine
 
 MAX_MCC_LEVELS = 1024  # in one window; time grows with their cube
 _MCC = FEATURES["glcm"].index("MCC")
-_OUTSIDE, _FIRST = 1, 2  # numbers of cells: that which takes the pairs that leave the window, and the first real one
+# MCC is found to 1e-10. That of an asymmetric matrix is a root, which magnifies an error near 0.
+_HALVINGS, _HALVINGS_OF_SQUARE = 32, 54
 
 
 class _Cells(NamedTuple):
-    """The cells that some direction fills, numbered as they are met. If symmetric, (i, j) and (j, i) are one."""
+    """The cells that some direction fills, numbered from 1. If the matrix is symmetric, (i, j) stands for (j, i)."""
 
-    numbers: np.ndarray  # [i, j], by ranks from 1; 0 for an empty cell
+    numbers: np.ndarray  # [i, j], by ranks from 1. An empty cell has 0, as has a pair that leaves the window
     ranks: np.ndarray  # [number, (i, j)], from 0
     counts: np.ndarray  # [number, lane]
-    joint: np.ndarray  # the counts of the whole matrix, with the transpose added if it is symmetric
+    copies: np.ndarray  # by number: 2 for a cell that stands for its mirror image too, or else 1
 
 
 class _Histogram(NamedTuple):
     """Totals by a whole number, for only those numbers that occur."""
 
-    places: np.ndarray  # by number, from 1; 0 for one that has not occurred
+    places: np.ndarray  # by number; all 0 between windows
     numbers: np.ndarray
     totals: np.ndarray  # [place, lane]
 
@@ -45,18 +46,17 @@ def glcm_maps(windows: Windows, names: Collection[str]) -> Measure:
             "Use wider bins or a smaller radius, or leave MCC out.",
         )
     weights = np.empty(0) if norm is None else direction_weights(windows.lattice, norm)
-    most_cells = min(levels**2, 2 * max(len(weights), LANES) * len(layout.places)) + _FIRST
+    most_cells = min(levels**2, max(len(weights), LANES) * len(layout.places)) + 2  # with number 0 and a spare one
     numbers = 2 * int(layout.grey[-1]) + 1
 
     def histogram() -> _Histogram:
         size = min(numbers, most_cells)
-        return _Histogram(np.zeros(numbers, np.uint32), np.empty(size), aligned_zeros(size))
+        return _Histogram(np.zeros(numbers, np.uint32), np.empty(size + 1), aligned_zeros((size,)))
 
     def measure(corners: np.ndarray, rows: np.ndarray) -> None:
-        counts, joint = aligned_zeros(2, most_cells)
-        cells = _Cells(np.zeros((levels + 1,) * 2, np.uint32), np.empty((most_cells, 2), np.uint32), counts, joint)
-        cells.numbers[:, 0] = _OUTSIDE
-        scratch = cells, histogram(), histogram(), aligned_zeros(2, levels)
+        by_ranks, ranks = np.zeros((levels + 1, levels + 1), np.uint32), np.empty((most_cells, 2), np.uint32)
+        cells = _Cells(by_ranks, ranks, aligned_zeros((most_cells,)), np.empty(most_cells))
+        scratch = cells, histogram(), histogram(), aligned_zeros((2, levels))
         _glcm(layout, windows.room(), corners, rows, *scratch, weights, settings.symmetricalGLCM, with_mcc)
 
     return measure
@@ -87,15 +87,11 @@ def _glcm(
         for k in range(len(row)):
             row[k] = 0.0
         for start in range(0, len(offsets), at_once):
-            end = _count_pairs(window, offsets[start : start + at_once], weights, symmetric, cells)
-            ranks, counts = cells.ranks[_FIRST:end], as_lanes(cells.counts[_FIRST:end])
-            by_sum, sum_values = _totals(ranks, counts, grey, 1, symmetric, sums)
-            by_difference, difference_values = _totals(ranks, counts, grey, -1, symmetric, differences)
-            by_row, by_column, total = _marginals(ranks, counts, len(grey), symmetric, as_lanes(marginals))
-            joint = _with_transpose(ranks, counts, as_lanes(cells.joint)) if symmetric else counts
-            values = glcm_formulas(
-                joint, by_row, by_column, grey, by_sum, sum_values, by_difference, difference_values, highest
-            )
+            ranks, counts, copies = _count_pairs(window, offsets[start : start + at_once], weights, symmetric, cells)
+            by_sum, sum_values = _totals(ranks, counts, copies, grey, 1, sums)
+            by_gap, gaps = _totals(ranks, counts, copies, grey, -1, differences)
+            by_row, by_column, total = _marginals(ranks, counts, copies, len(grey), symmetric, as_lanes(marginals))
+            values = glcm_formulas(counts, copies, by_row, by_column, grey, by_sum, sum_values, by_gap, gaps, highest)
             directions += total_of(total > 0)
             for k, value in enumerate(values):
                 row[k] += total_of(where(total, value, 0.0))
@@ -107,45 +103,66 @@ def _glcm(
 
 
 @subroutine
-def _count_pairs(window: Window, offsets: np.ndarray, weights: np.ndarray, symmetric: bool, cells: _Cells) -> int:
-    """Fills `cells`, and gives the first number that is left free."""
-    grid, (numbers, ranks, counts, _) = window.grid, cells
-    lanes, end = as_lanes(counts), _FIRST
-    for v in range(len(window.voxels)):
-        voxel = window.voxels[v]
-        i = grid[voxel]
+def _count_pairs(
+    window: Window, offsets: np.ndarray, weights: np.ndarray, symmetric: bool, cells: _Cells
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The ranks, counts and copies of the cells. Three passes cost less than asking of each pair if its cell is new."""
+    grid, n, (numbers, ranks, counts, copies) = window.grid, len(window.grey), cells
+    for voxel in window.voxels:
+        row = numbers[grid[voxel]]
+        for offset in offsets:
+            row[grid[np.uint32(voxel + offset)]] = 1
+
+    end = 1
+    for i in range(1, n + 1):
+        numbers[i, 0] = 0
+        for j in range(1, i + 1 if symmetric else n + 1):
+            filled = numbers[i, j] | (numbers[j, i] if symmetric else 0)
+            numbers[i, j] = end * filled
+            if symmetric:
+                numbers[j, i] = end * filled
+            ranks[end, 0], ranks[end, 1] = i - 1, j - 1
+            end += filled
+
+    lanes = as_lanes(counts)
+    for cell in range(end):
+        lanes[cell] = 0.0
+    for voxel in window.voxels:
+        row = numbers[grid[voxel]]
         for direction in range(len(offsets)):
-            j = grid[np.uint32(voxel + offsets[direction])]
-            cell = numbers[i, j]
-            if not cell:
-                cell = numbers[i, j] = np.uint32(end)
-                if symmetric:
-                    numbers[j, i] = cell
-                ranks[cell, 0], ranks[cell, 1], lanes[cell] = i - 1, j - 1, 0.0
-                end += 1
+            number = row[grid[np.uint32(voxel + offsets[direction])]]
             if len(weights):
-                counts[cell, 0] += weights[direction]
+                counts[number, 0] += weights[direction]
             else:
-                counts[cell, direction] += 1
-    for used in range(_FIRST, end):
-        row, column = ranks[used, 0] + 1, ranks[used, 1] + 1
-        numbers[row, column] = numbers[column, row] = 0
-    return end
+                counts[number, direction] += 1
+
+    for cell in range(1, end):
+        first, second = ranks[cell, 0] + 1, ranks[cell, 1] + 1
+        numbers[first, second] = numbers[second, first] = 0
+        copies[cell] = 1 + (symmetric & (first != second))
+        lanes[cell] *= 1 + (symmetric & (first == second))  # adding the transpose doubles the diagonal
+    return ranks[1:end], lanes[1:end], copies[1:end]
 
 
 @subroutine
 def _totals(
-    ranks: np.ndarray, counts: np.ndarray, grey: np.ndarray, sign: int, symmetric: bool, histogram: _Histogram
+    ranks: np.ndarray, counts: np.ndarray, copies: np.ndarray, grey: np.ndarray, sign: int, histogram: _Histogram
 ) -> tuple[np.ndarray, np.ndarray]:
     """The totals by |i + sign * j|, and the values of it that occur."""
     places, numbers, totals = histogram.places, histogram.numbers, as_lanes(histogram.totals)
-    found, copies = 0, 2.0 if symmetric else 1.0
     for cell in range(len(counts)):
-        number = np.uint32(abs(grey[ranks[cell, 0]] + sign * grey[ranks[cell, 1]]))
-        if not places[number]:
-            numbers[found], totals[found] = number, 0.0
-            places[number] = found = found + 1
-        totals[np.uint32(places[number] - 1)] += copies * counts[cell]
+        places[np.uint32(abs(grey[ranks[cell, 0]] + sign * grey[ranks[cell, 1]]))] = 1
+    least, most = (2 * grey[0], 2 * grey[-1]) if sign > 0 else (0.0, grey[-1] - grey[0])
+    found = 0
+    for number in range(np.uint32(least), np.uint32(most + 1)):
+        occurs = places[number]
+        numbers[found], places[number] = number, found * occurs
+        found += occurs
+    for place in range(found):
+        totals[place] = 0.0
+    for cell in range(len(counts)):
+        place = places[np.uint32(abs(grey[ranks[cell, 0]] + sign * grey[ranks[cell, 1]]))]
+        totals[place] += copies[cell] * counts[cell]
     for place in range(found):
         places[np.uint32(numbers[place])] = 0
     return totals[:found], numbers[:found]
@@ -153,7 +170,7 @@ def _totals(
 
 @inlined
 def _marginals(
-    ranks: np.ndarray, counts: np.ndarray, n: int, symmetric: bool, room: np.ndarray
+    ranks: np.ndarray, counts: np.ndarray, copies: np.ndarray, n: int, symmetric: bool, room: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, float]:
     """The totals by row and by column, and of all."""
     by_row, total = room[0, :n], 0.0
@@ -161,22 +178,12 @@ def _marginals(
     for rank in range(n):
         by_row[rank] = by_column[rank] = 0.0
     for cell in range(len(counts)):
-        by_row[ranks[cell, 0]] += counts[cell]
-        by_column[ranks[cell, 1]] += counts[cell]
+        count = counts[cell] * (copies[cell] / 2 if symmetric else 1.0)  # one on the diagonal is added twice
+        by_row[ranks[cell, 0]] += count
+        by_column[ranks[cell, 1]] += count
     for rank in range(n):
         total += by_row[rank]
     return by_row, by_column, total
-
-
-@inlined
-def _with_transpose(ranks: np.ndarray, counts: np.ndarray, room: np.ndarray) -> np.ndarray:
-    """A cell off the diagonal comes twice, and one on it doubles."""
-    end = 0
-    for cell in range(len(counts)):
-        on_diagonal = ranks[cell, 0] == ranks[cell, 1]
-        room[end] = room[end + 1] = counts[cell] * (1 + on_diagonal)
-        end += 2 - on_diagonal
-    return room[:end]
 
 
 @subroutine
@@ -184,18 +191,15 @@ def _mcc(
     ranks: np.ndarray, counts: np.ndarray, by_row: np.ndarray, by_column: np.ndarray, total: float, symmetric: bool
 ) -> float:
     n = len(by_row)
-    matrix = as_lanes(np.zeros((n, n, LANES)))
+    matrix = as_lanes(aligned_zeros((n, n)))  # of a symmetric one, the lower triangle
     for cell in range(len(counts)):
         i, j = ranks[cell, 0], ranks[cell, 1]
-        entry = mcc_entry(counts[cell], by_row[i], by_column[j], total)
-        matrix[i, j] += entry
-        if symmetric:
-            matrix[j, i] += entry
+        matrix[i, j] = mcc_entry(counts[cell], by_row[i], by_column[j], total)
     if symmetric:
-        return second_eigenvalue(matrix, HALVINGS)
-    square = as_lanes(np.zeros((n, n, LANES)))  # its eigenvalues are the squares of the singular values
+        return second_eigenvalue(matrix, _HALVINGS)
+    square = as_lanes(aligned_zeros((n, n)))  # its eigenvalues are the squares of the singular values
     for cell in range(len(counts)):
         i, j = ranks[cell, 0], ranks[cell, 1]
         for k in range(i + 1):
             square[i, k] += matrix[i, j] * matrix[k, j]
-    return np.sqrt(second_eigenvalue(square, HALVINGS + 14))  # more, since the root magnifies an error near 0
+    return np.sqrt(second_eigenvalue(square, _HALVINGS_OF_SQUARE))

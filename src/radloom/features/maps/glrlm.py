@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 import numpy as np
 
-from radloom.features.lanes import LANES, as_lanes, total_of, where
+from radloom.features.lanes import LANES, aligned_zeros, as_lanes, total_of, where
 from radloom.features.lattice import lines_with_two_voxels
 from radloom.features.maps.window import Layout, Measure, Window, Windows, borrowed, read_window
 from radloom.features.size_matrix import size_formulas
@@ -37,29 +37,32 @@ def _glrlm(
     lane_weights = np.zeros((1, LANES))
     for number in range(len(corners)):
         window = read_window(layout, corners[number], room)
+        matrix = _run_matrices(window, layout.step_offsets, len(lengths))
+        longer_runs = 0.0
+        for j, i in np.ndindex(len(matrix) - 1, matrix.shape[1]):
+            longer_runs += matrix[j + 1, i]
         for step in range(len(steps)):
             lane_weights[0, step] = weights[step]
-        if len(window.voxels) < len(inside):  # a direction counts only if some line holds two voxels
+        # A direction counts only if some line holds two voxels. That is plain in a full window, or from a longer run.
+        if len(window.voxels) < len(inside) and total_of(longer_runs > 0) < len(steps):
             for k in range(len(inside)):
                 inside[k] = window.grid[layout.places[k]] > 0
             for step, counts in enumerate(lines_with_two_voxels(inside.reshape(shape), steps)):
                 lane_weights[0, step] *= counts
         weight = as_lanes(lane_weights)[0]
-
-        matrix = as_lanes(_run_matrices(window, layout.step_offsets, len(lengths)))
         if merged:  # every lane then holds the weighted sum
             for j, i in np.ndindex(matrix.shape):
                 matrix[j, i] = total_of(matrix[j, i] * weight)
         directions = total_of(weight > 0)
-        for k, value in enumerate(size_formulas(matrix, lengths, window.grey)):
+        for k, value in enumerate(size_formulas(matrix, lengths[: len(matrix)], window.grey)):
             rows[number, k] = total_of(where(weight, value, 0.0)) / directions
 
 
 @subroutine
-def _run_matrices(window: Window, offsets: np.ndarray, longest: int) -> np.ndarray:
-    """[length - 1, rank, step]. The runs of length k are those that have a k-th voxel, and no next."""
+def _run_matrices(window: Window, offsets: np.ndarray, side: int) -> np.ndarray:
+    """[length - 1, rank], up to the longest run. The runs of length k are those that have a k-th voxel, and no next."""
     grid, n = window.grid, len(window.grey)
-    matrices = np.zeros((longest, n, LANES))
+    matrices, most = aligned_zeros((side, n)), np.uint16(0)
     earlier = np.empty((len(grid), LANES), np.uint16)  # how many voxels of its run come before a voxel
     for v in range(len(window.voxels)):
         voxel, rank = window.voxels[v], window.ranks[v]
@@ -67,8 +70,9 @@ def _run_matrices(window: Window, offsets: np.ndarray, longest: int) -> np.ndarr
             before = np.uint32(voxel - offsets[step])
             earlier[voxel, step] = place = np.uint16((earlier[before, step] + 1) * (grid[before] == rank + 1))
             matrices[place, rank, step] += 1
-    lanes = as_lanes(matrices)
-    for k in range(longest - 1):
+            most = max(most, place)
+    lanes = as_lanes(matrices[: most + 1])
+    for k in range(most):
         for rank in range(n):
             lanes[k, rank] -= lanes[k + 1, rank]
-    return matrices
+    return lanes

@@ -7,7 +7,7 @@ import numpy as np
 from radloom.features import gldm, glszm, ngtdm
 from radloom.features.lattice import neighbour_sums
 from radloom.features.maps.window import Layout, Measure, Window, Windows, borrowed, grey_grid, read_window
-from radloom.features.size_matrix import size_features
+from radloom.features.size_matrix import size_formulas
 from radloom.runtime.jit import kernel
 
 
@@ -35,7 +35,11 @@ def _gldm(layout: Layout, room: Window, corners: np.ndarray, rows: np.ndarray, t
         matrix = gldm.dependence_matrix(
             grid, window.voxels, layout.spans, layout.pair_offsets, window.ranks, n, tolerance
         )
-        for k, value in enumerate(size_features(matrix, sizes, window.grey)):
+        cells, end = matrix.ravel(), matrix.size
+        while not cells[end - 1]:  # most rows are empty, since few voxels depend on all their neighbours
+            end -= 1
+        used = (end + n - 1) // n
+        for k, value in enumerate(size_formulas(matrix[:used], sizes[:used], window.grey)):
             rows[number, k] = value
 
 
@@ -47,7 +51,7 @@ def _glszm(layout: Layout, room: Window, corners: np.ndarray, rows: np.ndarray, 
         links = glszm.find_links(window.grid, layout.spans, layout.step_offsets)
         zone_sizes = glszm.size_zones(links, window.voxels, layout.step_offsets, needed)
         matrix, sizes = glszm.zone_matrix(zone_sizes, window.voxels, window.ranks, len(window.grey))
-        for k, value in enumerate(size_features(matrix, sizes, window.grey)):
+        for k, value in enumerate(size_formulas(matrix, sizes, window.grey)):
             rows[number, k] = value
 
 
