@@ -131,6 +131,8 @@ def test_a_model_that_cannot_be_told_from_chance_is_refused(radloom, kind, metri
     (failed,) = (line for line in said.splitlines() if "FAILED" in line and "predict" not in line)
     headline = written("headline")
     assert f"{headline['low']:.3f} to {headline['high']:.3f}, it cannot be told from chance" in failed
+    ranking = json.loads(client().get_experiment_by_name("radloom").tags["mlflow.sharedViewState.radloom-ranking"])
+    assert json.loads(ranking["state"])["orderByKey"] == f"metrics.`{metric}`"
 
 
 def test_a_model_that_never_finds_the_positive_class_is_refused(radloom):
