@@ -171,8 +171,8 @@ def test_the_manuals_example_and_the_default_store(monkeypatch):
     monkeypatch.chdir("other folder")
     for _ in range(2):
         version = study.register()["versions"]["logistic"]
-        found = load_model(f"models:/radloom/{version}").predict(made["cases"][500:])
-        assert_equal(*(each.drop(columns=["model_name", "model_version"]) for each in (found, made["predictions"])))
+        expected = made["predictions"].assign(model_name="radloom", model_version=str(version))
+        assert_equal(load_model(f"models:/radloom/{version}").predict(made["cases"][500:]), expected)
         shutil.rmtree("mlruns")
         Path("mlflow.db").unlink()
     assert (first / "mlflow.db").is_file()

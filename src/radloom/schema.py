@@ -27,7 +27,10 @@ Text = Annotated[str, BeforeValidator(lambda value: str(value) if isinstance(val
 class Schema(BaseModel):
     """A frozen group of settings in which an unknown key is an error."""
 
-    model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True, allow_inf_nan=False)
+    # A validator is built on first use, since `predict` needs few of them.
+    model_config = ConfigDict(
+        extra="forbid", frozen=True, coerce_numbers_to_str=True, allow_inf_nan=False, defer_build=True
+    )
 
     @model_validator(mode="before")
     @classmethod

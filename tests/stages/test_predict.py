@@ -1,3 +1,4 @@
+import hashlib
 import json
 import re
 import subprocess
@@ -15,6 +16,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from synthetic import QUICK, table, write_cohort, write_table
 
+from radloom import load_model
 from radloom.params.models import KINDS
 
 BUNDLE = "results/models/logistic/bundle"
@@ -176,3 +178,80 @@ def test_features_measured_under_other_settings_are_refused(radloom):
     radloom("predict", BUNDLE, "results/features.csv")
     radloom("extract", "--out=other", **study, extract__bin_width=0.5)
     assert "extract.bin_width: 0.5" in radloom("predict", BUNDLE, "other/features.csv", status=2)
+
+
+def test_features_tell_their_settings_wherever_they_are_copied(radloom):
+    study = write_cohort("data") | {"data__regions": "{whole: [1, 2], ring: {of: whole, from: 0, to: 3}}"}
+    train(radloom, **study, **QUICK)
+    radloom("predict", BUNDLE, "data/manifest.csv", "--inputs=inputs.csv")
+    radloom("predict", BUNDLE, "inputs.csv", "--out=again.csv")
+    pd.testing.assert_frame_equal(probabilities("again.csv"), probabilities())
+
+    wider = study | {"data__regions": "{whole: [1, 2], ring: {of: whole, from: 0, to: 5}}"}
+    radloom("extract", "--out=other", **wider)
+    assert "data.regions.ring" in radloom("predict", BUNDLE, "other/features.csv", status=2)
+    other = json.loads(Path("other/extract.json").read_text())["extraction"]["settings_digest"]
+    pd.read_csv("other/features.csv").copy().assign(settings_digest=other).to_csv("copy.csv", index=False)
+    assert "other settings" in radloom("predict", BUNDLE, "copy.csv", status=2)
+
+
+def test_a_case_with_a_bad_file_costs_the_others_nothing(radloom):
+    train(radloom, **write_cohort("data"), **QUICK)
+    radloom("predict", BUNDLE, "data/manifest.csv", "--out=sound.csv")
+    Path("data/c01/t1.nii.gz").write_bytes(b"damaged")
+    Path("data/c02/mask.nii.gz").unlink()
+    assert "An error, so no prediction: c01, c02." in radloom("predict", BUNDLE, "data/manifest.csv", status=2)
+    pd.testing.assert_frame_equal(probabilities().dropna(), probabilities("sound.csv").drop(["c01", "c02"]))
+    failed = pd.read_csv("predictions.csv", index_col="id").loc[["c01", "c02"]]
+    assert failed["out_of_range"].all()
+    assert "t1.nii.gz: it cannot be read" in failed["out_of_range_reason"]["c01"]
+    assert "mask.nii.gz: there is no such file" in failed["out_of_range_reason"]["c02"]
+
+
+def test_a_case_with_a_bad_cell_costs_the_others_nothing(radloom):
+    cases = table(rows=70).assign(age=np.arange(70) / 2 + 40)
+    train(radloom, **write_table(cases[:60]), **QUICK, data__clinical="age")
+    model, new = load_model(BUNDLE), cases[60:].astype(object)
+    expected = model.predict(new)
+    new.loc[60, "age"], new.loc[61, "a__t1__f2"] = "old", "high"
+    radloom("predict", BUNDLE, write_table(new, "new.csv")["data__table"], status=2)
+    assert json.loads(Path("predictions.metrics.json").read_text())["cases"] == 8
+    for found in (pd.read_csv("predictions.csv"), model.predict(new)):
+        np.testing.assert_allclose(found["p_A"], [np.nan, np.nan, *expected["p_A"][2:]])
+        assert "column age: 'old' is not a number" in found["out_of_range_reason"][0]
+        assert "column a__t1__f2: 'high' is not a number" in found["out_of_range_reason"][1]
+
+
+@pytest.mark.filterwarnings("ignore:Operation with range")  # in MLflow
+def test_answers_name_the_model_and_the_mlflow_model_answers_json(radloom):
+    radloom("run", "--model=logistic", **write_cohort("data"), **QUICK)
+    radloom("predict", "models:/radloom@challenger", "data/manifest.csv", "--inputs=inputs.csv")
+    identity = pd.read_csv("predictions.csv").filter(like="model_").drop_duplicates()
+    digest = hashlib.sha256(Path(BUNDLE, "bundle.json").read_bytes()).hexdigest()
+    assert identity.to_dict("records") == [{"model_name": "radloom", "model_version": 1, "model_digest": digest}]
+
+    from mlflow.pyfunc import load_model as load_pyfunc
+    from mlflow.pyfunc.scoring_server import invocations
+
+    model, inputs = load_pyfunc("models:/radloom@challenger"), pd.read_csv("inputs.csv")
+
+    def served(table):
+        body = table.to_csv(index=False).encode()
+        reply = invocations(body, "text/csv", model, model.metadata.get_input_schema()).response
+        return json.loads(reply, parse_constant=pytest.fail)["predictions"]
+
+    inputs.loc[0, inputs.columns.str.contains("original")] = np.nan
+    for sent in (inputs, inputs.drop(columns="settings_digest")):
+        assert [row["p_sick"] for row in served(sent)] == pytest.approx([None, *probabilities()["p_sick"][1:]])
+    with pytest.raises(Exception, match="other settings"):
+        model.predict(
+            inputs.assign(settings_digest="other").astype(dict.fromkeys(inputs.filter(like="original"), float))
+        )
+
+
+def test_a_table_is_predicted_without_the_slow_imports(cohorts):
+    write_table(cohorts[1].drop(columns="target"), "new.csv")
+    command = [sys.executable, "-X", "importtime", "-m", "radloom", "predict", BUNDLE, "new.csv"]
+    imported = set(subprocess.run(command, check=True, capture_output=True, text=True).stderr.split())
+    assert "pandas" in imported
+    assert not imported & {"scipy", "sklearn", "joblib", "SimpleITK", "numba", "torch", "fastapi"}

@@ -8,7 +8,6 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from radloom.cohort.evidence.patients import patients_in_ids
 from radloom.cohort.sheets.clinical import read_clinical
 from radloom.cohort.sheets.joined_table import joined_features
 from radloom.cohort.sheets.joins import joined_column, joined_numbers, require_shared_ids
@@ -106,6 +105,8 @@ class Sources:
         data = self.data
         ids = pd.Series(self.ids)
         if data.patient is None and not any(sheet.find("patient") for sheet in self.sheets):
+            from radloom.cohort.evidence.patients import patients_in_ids  # a prediction should not wait for SciPy
+
             labelled = self.outcomes[self.outcomes["stratum"] != ""]
             in_ids = patients_in_ids(ids, self.labelling.outcome_groups(labelled).reindex(ids.index, fill_value=""))
             return Patients(ids, "assumed") if in_ids is None else Patients(in_ids, "ids")

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import expit
 
 from .dense import Layer, forward
 
@@ -52,7 +51,8 @@ class Twin:
             hidden += of_own_squares[part, None]
             np.maximum(hidden, 0, out=hidden)
             scores[part] = forward(rest, hidden.reshape(-1, len(bias))).reshape(-1, 2, len(b))
-        return expit(scores).mean(axis=1)
+        with np.errstate(over="ignore"):
+            return (1 / (1 + np.exp(-scores))).mean(axis=1)
 
 
 def _by_distance(a: np.ndarray, b: np.ndarray) -> np.ndarray:

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
-from scipy.special import softmax
 
 
 class Transform(Protocol):
@@ -41,7 +40,8 @@ class SideBySide:
 @dataclass(frozen=True)
 class Softmax:
     def transform(self, X: np.ndarray) -> np.ndarray:
-        return softmax(X, axis=1)
+        odds = np.exp(X - X.max(axis=1, keepdims=True))  # SciPy's takes half as long to import as pandas
+        return odds / odds.sum(axis=1, keepdims=True)
 
 
 @dataclass(frozen=True)

@@ -18,14 +18,12 @@ from radloom.prediction.explain import explain
 from radloom.runtime.process import command_settings, cores
 from radloom.runtime.stamp import file_digest
 
-UNREGISTERED = "unregistered"
-
 
 class Identity(NamedTuple):
     """Which model gave an answer. The fields are columns of every answer."""
 
     model_name: str  # in the registry, or else in its study
-    model_version: str  # its number in the registry, or `UNREGISTERED` for a folder
+    model_version: str  # its number in the registry, or "local" for a folder
     model_digest: str  # the SHA-256 of bundle.json, which holds that of the weights
 
 
@@ -182,6 +180,6 @@ def open_bundle(model: str) -> Bundle:
     return load_model(model).bundle
 
 
-def _load(folder: Path, name: str = "", version: str = UNREGISTERED) -> Model:
+def _load(folder: Path, name: str = "", version: str = "local") -> Model:
     bundle = Bundle.load(folder)
     return Model(bundle, Identity(name or bundle.name, version, file_digest(folder / DESCRIPTION)))

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -41,6 +42,23 @@ class MeasuredCase(NamedTuple):
         return not np.isnan(self.features).all()
 
 
+class _InMemory(Entry):
+    """Stands in for a case's place in the cache."""
+
+    @cached_property
+    def _parts(self) -> dict[str, tuple[object, ...]]:
+        return {}
+
+    def read(self, part: str, line: int = 0) -> Any:
+        return self._parts[part][line] if part in self._parts else None
+
+    def write(self, part: str, *lines: object) -> None:
+        self._parts[part] = lines
+
+    def remove(self, part: str) -> None:
+        self._parts.pop(part, None)
+
+
 def extraction_params(bundle: Bundle, encoder_folder: str | None = None) -> Extract:
     """The settings by which a bundle measures new cases. `encoder_folder` is where its encoder now is."""
     assert bundle.extraction is not None
@@ -76,9 +94,9 @@ class NewScans:
         contents = self._scans.examine(jobs)
         return [self._read(case, self._scans.entry(contents[case.id])) for case in self._scans.manifest.cases]
 
-    def measure(self, case: Case, scratch: Path) -> MeasuredCase:
-        """Any case, in this process. It leaves files only in `scratch`, and no cache is asked."""
-        entry = Entry(scratch, "case")
+    def measure(self, case: Case) -> MeasuredCase:
+        """Any case, in this process. No file is written, and no cache is asked."""
+        entry = _InMemory(Path(), "")
         examine_here(Work(case, entry, measuring=True, drawing=False), self._scans.plan, "auto")
         return self._read(case, entry)
 

@@ -76,7 +76,7 @@ class Predictor:
             sitk.GetImageFromArray(np.random.default_rng(0).integers(1, 99, shape, np.int16)), paths["image"]
         )
         sitk.WriteImage(sitk.GetImageFromArray(ball.astype(np.uint8)), paths["mask"])
-        scans.measure(_case("", {file: paths[file[0]] for file in self._files}, [1]), scratch)
+        scans.measure(_case("", {file: paths[file[0]] for file in self._files}, [1]))
         limit_voxels(self._most_bytes // _BYTES_OF_A_VOXEL)
 
     def answer(self, submission: Submission, scratch: Path) -> Answer:
@@ -99,16 +99,14 @@ class Predictor:
         from radloom.serving.uploads import Unpacker
 
         unpacker, paths = Unpacker(self._most_bytes), {}
-        for number, (file, upload) in enumerate((submission.files or {}).items()):
-            folder = scratch / f"file{number}"  # alone, since a DICOM file is read with its neighbours
-            folder.mkdir()
+        for file, upload in (submission.files or {}).items():
             try:
-                paths[file] = unpacker.readable(upload.path.rename(folder / "upload"), upload.client_name)
+                paths[file] = unpacker.readable(*upload)
             except InputError as error:
                 raise type(error)(f"{file_column(*file)}: {error}") from None
 
         scans = self._scans(submission.regions)
-        case = scans.measure(_case(submission.id, paths, submission.choices), scratch)
+        case = scans.measure(_case(submission.id, paths, submission.choices))
         if errors := [error_as_reason(finding) for finding in case.findings if finding.level == "error"]:
             message = "\n".join(errors)
             for (kind, name), path in paths.items():

@@ -9,6 +9,7 @@ import re
 import shutil
 import zipfile
 import zlib
+from itertools import islice
 from math import prod
 from pathlib import Path, PurePosixPath
 from typing import IO
@@ -23,22 +24,23 @@ from radloom.serving.errors import TooLargeError
 from radloom.serving.options import MEGABYTE
 
 _DICOM, _ZIP = ".dcm", ".zip"
-_SIGNATURES = {  # by ending: how a file starts, and which of ITK's readers must take it
-    _DICOM: (rb".{128}DICM", ""),
-    _ZIP: (rb"PK(\x03\x04|\x05\x06)", ""),
-    ".nii": (rb".{344}n\+1\0|.{4}n\+2\0", "NiftiImageIO"),
-    ".nii.gz": (rb"\x1f\x8b", "NiftiImageIO"),
-    ".nrrd": (rb"NRRD000", "NrrdImageIO"),
-    ".png": (rb"\x89PNG", "PNGImageIO"),
-    ".jpg": (rb"\xff\xd8\xff", "JPEGImageIO"),
-    ".tif": (rb"II[*+]\0|MM\0[*+]", "TIFFImageIO"),
-    ".bmp": (rb"BM", "BMPImageIO"),
-    ".mha": (rb"[\t\r\n -~]*NDims *=", "MetaImageIO"),
+_SIGNATURES = {  # how a file starts
+    _DICOM: rb".{128}DICM",
+    _ZIP: rb"PK(\x03\x04|\x05\x06)",
+    ".nii": rb".{344}n\+1\0|.{4}n\+2\0",
+    ".nii.gz": rb"\x1f\x8b",
+    ".nrrd": rb"NRRD000",
+    ".png": rb"\x89PNG",
+    ".jpg": rb"\xff\xd8\xff",
+    ".tif": rb"II[*+]\0|MM\0[*+]",
+    ".bmp": rb"BM",
+    ".mha": rb"[\t\r\n -~]*NDims *=",
 }
+_PICTURE_READERS = ("PNGImageIO", "JPEGImageIO", "TIFFImageIO", "BMPImageIO")
 _FORMATS = "Send NIfTI, NRRD, MetaImage, PNG, JPEG, TIFF, BMP or DICOM, and a series as one zip file."
 _DEFLATED_DICOM = b"1.2.840.10008.1.2.1.99"  # the transfer syntax that packs a whole file
 _START = 1024  # bytes that tell the format
-_MOST_MEMBERS = 20_000
+_ZIP_ENTRY, _MOST_MEMBERS = rb"PK\x01\x02", 20_000
 _DAMAGED = (zipfile.BadZipFile, zlib.error, EOFError, OSError, ValueError, OverflowError)
 
 
@@ -58,11 +60,18 @@ class Unpacker:
             ending = _ending(file.read(_START), client_name)
         if ending is None:
             raise InputError("it is in no known format." if upload.stat().st_size else "it is empty.", _FORMATS)
-        path = upload.rename(upload.with_name(upload.name + ending))
-        return self._unpacked(path, upload) if ending == _ZIP else self._checked(path, ending)
+        if ending not in (_ZIP, _DICOM):
+            return self._checked(upload.rename(upload.with_suffix(ending)), ending)
+        folder = upload.with_suffix(".files")  # of its own, since a DICOM file is read with its neighbours
+        folder.mkdir()
+        if ending == _ZIP:
+            return self._unpacked(upload, folder)
+        return self._checked(upload.rename(folder / f"upload{ending}"), ending)
 
     def _unpacked(self, path: Path, folder: Path) -> Path:
-        folder.mkdir()
+        with _mapped(path) as content:  # before zipfile holds all their entries in memory
+            if any(islice(re.finditer(_ZIP_ENTRY, content), _MOST_MEMBERS, None)):
+                raise TooLargeError(f"it holds more than {_MOST_MEMBERS:,} files.", "Send one series.")
         endings: dict[Path, str] = {}
         try:
             with zipfile.ZipFile(path) as archive:
@@ -87,11 +96,8 @@ class Unpacker:
         return folder
 
     def _members(self, archive: zipfile.ZipFile) -> list[zipfile.ZipInfo]:
-        members = archive.infolist()
-        if len(members) > _MOST_MEMBERS:
-            raise TooLargeError(f"it holds {len(members):,} files; the limit is {_MOST_MEMBERS:,}.", "Send one series.")
         wanted = []
-        for member in members:
+        for member in archive.infolist():
             member.filename = member.filename.replace("\\", "/")
             parts = PurePosixPath(member.filename).parts
             if ".." in parts or member.filename.startswith("/"):
@@ -115,8 +121,8 @@ class Unpacker:
             self._spend(header.get_data_offset() + voxel_bytes)
         if _names_other_files(path, ending):
             raise InputError("its header does not hold its voxels.", "Save it as one file: .nrrd, .mha or .nii.gz.")
-        # ITK offers a file to all its readers, and some of the others follow links in it.
-        if sitk.ImageFileReader.GetImageIOFromFileName(str(path)) != _SIGNATURES[ending][1]:
+        # ITK chooses a picture's reader by its content, and its readers of other formats follow links.
+        if ending in PICTURES and sitk.ImageFileReader.GetImageIOFromFileName(str(path)) not in _PICTURE_READERS:
             raise InputError(*CUT_SHORT)
         return path
 
@@ -144,7 +150,7 @@ class Unpacker:
 
 
 def _ending(start: bytes, client_name: str) -> str | None:
-    for ending, (signature, _) in _SIGNATURES.items():
+    for ending, signature in _SIGNATURES.items():
         if re.match(signature, start, re.DOTALL):
             return ending
     return _DICOM if client_name.lower().endswith((".dcm", ".ima")) else None
@@ -168,11 +174,16 @@ def _extracted(source: IO[bytes], name: PurePosixPath, number: int, folder: Path
     return {path: ending}
 
 
+def _mapped(path: Path) -> mmap.mmap:
+    with path.open("rb") as file:
+        return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+
+
 def _names_other_files(path: Path, ending: str) -> bool:
     """Stricter than ITK's parsers, so that no spelling gets past this test and is still followed."""
     if ending not in (".nrrd", ".mha"):
         return False
-    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
+    with _mapped(path) as content:
         if ending == ".mha":
             return re.search(rb"ElementDataFile(?! *= *LOCAL\r?\n)", content) is not None
         first = re.search(rb"(?i)data\s*file\s*:|\n\r?\n", content)  # an empty line ends the header

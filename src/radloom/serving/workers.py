@@ -38,7 +38,10 @@ class Worker:
         if not self._process.is_alive():
             self.stop()
             self._start()
-        self.wait_until_ready()
+        try:
+            self.wait_until_ready()
+        except InputError as error:  # which is not the request's fault
+            raise UnavailableError(f"A worker cannot start. {error}") from None
         with suppress(BrokenPipeError):  # the reply tells
             self._pipe.send((submission, scratch))
         return self._reply(self._timeout)

@@ -32,13 +32,13 @@ def serve(source: str, options: ServerOptions, overrides: Mapping[str, Any]) -> 
     workers = Workers(options.jobs, new_predictor, options.timeout)
     name, version, digest = model.identity
     say(f"Loading {name}, version {version}, digest {digest[:12]}.")
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))  # uvicorn raises it again once it has answered all requests
 
     with _bound(options) as listener, _audit_log(options) as audit_log, workers.running():
         app = Endpoints(model, options, workers, audit_log).app()
         address = listener.getsockname()[0]
         if not options.token and not ip_address(address).is_loopback:
             warn(f"Anyone who can reach {address} may use this model. To require a token, set RADLOOM_TOKEN.")
+        signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))  # uvicorn raises it again after the last answer
         listener.listen()
         say(f"Serving at http://{f'[{address}]' if ':' in address else address}:{options.port}/docs")
         uvicorn.Server(uvicorn.Config(app, log_level="warning", server_header=False, ws="none")).run([listener])

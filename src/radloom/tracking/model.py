@@ -12,7 +12,7 @@ from radloom.inference.bundle import DESCRIPTION, SETTINGS_DIGEST, WEIGHTS, Bund
 from radloom.runtime.stamp import PACKAGE, code_stamp
 
 MODEL, BUNDLE = "model", "model/data/bundle"  # among a run's artifacts
-_REQUIREMENTS = ["numpy>=2", "pandas>=2", "safetensors>=0.4", "scipy>=1.13"]  # MLflow adds itself
+_REQUIREMENTS = ["numpy>=2", "pandas>=2", "safetensors>=0.4"]  # MLflow adds itself
 _TYPES = {"f": "double", "O": "string", "b": "boolean"}
 
 

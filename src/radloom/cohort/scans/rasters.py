@@ -17,6 +17,8 @@ from radloom.volume import Volume
 
 NIFTI = (".nii", ".nii.gz")
 ENDINGS = (*NIFTI, ".hdr", ".hdr.gz", *TEXT_HEADED, *PICTURES)
+# Else ITK offers a file to all its readers in turn. That is slow, and some of them follow links in a file.
+_READERS = {NIFTI: "NiftiImageIO", (".nrrd", ".nhdr"): "NrrdImageIO", (".mha", ".mhd"): "MetaImageIO"}
 
 
 def read_raster(path: Path, *, judged: bool = True, as_mask: bool = False) -> Scan:
@@ -154,6 +156,7 @@ def _read(path: Path, voxels: np.ndarray | None = None, *, lenient: bool = False
     """
     reader = sitk.ImageFileReader()
     reader.SetFileName(str(path))
+    reader.SetImageIO(next((name for endings, name in _READERS.items() if path.name.lower().endswith(endings)), ""))
     warns = sitk.ProcessObject.GetGlobalWarningDisplay()
     if lenient:
         os.environ["ITK_NIFTI_SFORM_PERMISSIVE"] = "1"
