@@ -33,6 +33,8 @@ bench: install-dev
 	$(BIN)/python benchmarks/deep.py
 	$(BIN)/python benchmarks/startup.py
 	$(BIN)/python benchmarks/commands.py
+	$(BIN)/python benchmarks/serving.py
+	$(BIN)/python benchmarks/drift.py
 	$(BIN)/python benchmarks/protocols.py
 	$(BIN)/python benchmarks/training.py
 	$(BIN)/python benchmarks/latent_sweep.py

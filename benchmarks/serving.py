@@ -1,8 +1,8 @@
 """What `radloom serve` adds to the extraction of a case, how it bears load, and how long `radloom predict` takes.
 
-    python benchmarks/serving.py FOLDER [warm] [load] [predict]
+    python benchmarks/serving.py [FOLDER] [warm] [load] [predict]
 
-The models are trained into FOLDER, and are taken from there the next time.
+A FOLDER keeps the trained models for the next time.
 """
 
 import json
@@ -15,6 +15,7 @@ import urllib.request
 from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from common import data_folder, print_table, race
 from load import form, load_test, post
@@ -163,10 +164,9 @@ PARTS = {
 }
 
 if __name__ == "__main__":
-    if len(sys.argv) < 2:
-        sys.exit(__doc__)
-    scratch = Path(sys.argv[1]).absolute()
-    scratch.mkdir(parents=True, exist_ok=True)
-    for part in sys.argv[2:] or PARTS:
-        header, rows = PARTS[part]
-        print_table(header, rows(scratch))
+    with TemporaryDirectory() as temporary:
+        scratch = Path(next((word for word in sys.argv[1:] if word not in PARTS), temporary)).absolute()
+        scratch.mkdir(parents=True, exist_ok=True)
+        for part in [word for word in sys.argv[1:] if word in PARTS] or PARTS:
+            header, rows = PARTS[part]
+            print_table(header, rows(scratch))

@@ -314,15 +314,25 @@ def test_the_openapi_page_needs_no_other_host(server):
 
 @pytest.mark.parametrize("mode", schemathesis.GenerationMode)
 def test_schemathesis_finds_no_server_error(server, mode):
-    operation = schemathesis.openapi.from_url(f"{server.url}/openapi.json")["/predict"]["POST"]
+    description = requests.get(f"{server.url}/openapi.json").json()
+    bodies = description["paths"]["/predict"]["post"]["requestBody"]["content"]
+    features, digest = bodies["application/json"]["schema"], server.get("/model").json()["settings_digest"]
+    # Most features are fixed, since drawing a hundred is slow. With the right digest, requests reach the model.
+    fixed = {name: 1 for name in features["required"][4:] if name.startswith("original")} | {"settings_digest": digest}
+    features["required"] = [name for name in features["required"] if name not in fixed]
+    features["properties"] = {name: features["properties"][name] for name in features["required"]}
+    operation, statuses = schemathesis.openapi.from_dict(description)["/predict"]["POST"], set()
     checks = [schemathesis.checks.not_a_server_error, schemathesis.checks.response_schema_conformance]
 
-    @settings(max_examples=15, suppress_health_check=list(HealthCheck))
+    @settings(suppress_health_check=list(HealthCheck))
     @given(operation.as_strategy(generation_mode=mode))
     def send(generated):
-        generated.call_and_validate(headers=TOKEN, checks=checks)
+        if generated.media_type == "application/json" and isinstance(generated.body, dict):
+            generated.body = fixed | generated.body
+        statuses.add(generated.call_and_validate(base_url=server.url, headers=TOKEN, checks=checks).status_code)
 
     send()
+    assert (200 if mode == schemathesis.GenerationMode.POSITIVE else 422) in statuses
 
 
 @pytest.mark.parametrize("ending", ["nii", "nrrd", "mha", "zip"])

@@ -20,7 +20,7 @@ from radloom.serving.bodies import read_body, save_uploads
 from radloom.serving.errors import RefusalError, UnauthorisedError, UnavailableError
 from radloom.serving.fields import Fields, Interface
 from radloom.serving.monitor import Monitor, Visit
-from radloom.serving.openapi import describe_predict
+from radloom.serving.openapi import SECURED, TOKEN_SCHEME, describe_predict
 from radloom.serving.options import ServerOptions
 from radloom.serving.workers import Workers
 
@@ -61,16 +61,15 @@ class Endpoints:
         )
         app.exception_handler(UnauthorisedError)(lambda _, error: self._refusal(error))
         patch_fastapi(app, swagger_ui_parameters=_PAGE)  # the page's scripts then come from this server
-        secured: dict[str, Any] = {"security": [{"token": []}]} if self._options.token else {}
-        app.post("/predict", openapi_extra=describe_predict(self._model.bundle, self._interface) | secured)(
-            self.predict
-        )
+        secured = SECURED if self._options.token else {}
+        predict = describe_predict(self._model.bundle, self._interface)
+        app.post("/predict", openapi_extra=secured | predict)(self.predict)
         app.get("/model", openapi_extra=secured)(self.model)
         app.get("/drift", openapi_extra=secured)(self.drift)
         app.get("/metrics", openapi_extra=secured, response_class=PlainTextResponse)(self.metrics)
         app.get("/health")(self.health)
         if secured:
-            app.openapi()["components"] = {"securitySchemes": {"token": {"type": "http", "scheme": "bearer"}}}
+            app.openapi()["components"] = TOKEN_SCHEME
         return app
 
     async def predict(self, request: Request) -> Response:

@@ -25,11 +25,13 @@ _REFUSALS = {
     422: "The input is wrong. `detail` gives the cause and the fix.",
     503: "The server is too busy, or could not finish the case.",
 }
+SECURED = {"security": [{"token": []}], "responses": {"401": {"description": _REFUSALS[401]}}}
+TOKEN_SCHEME = {"securitySchemes": {"token": {"type": "http", "scheme": "bearer"}}}
 
 
 def describe_predict(bundle: Bundle, interface: Interface) -> Schema:
     """The request's body and the responses."""
-    features = _object({"id": _ID} | _inputs(interface, interface.inputs, nullable=True))
+    features = _object({"id": _ID} | _json_fields(interface))
     bodies = {JSON: {"schema": features}}
     if interface.files:
         about = "Of the settings with which the features were extracted, from `radloom predict --inputs`."
@@ -48,20 +50,30 @@ def _scans(interface: Interface) -> Schema:
         file_column(kind, name): {"type": "string", "format": "binary", "description": _FILES[kind]}
         for kind, name in interface.files
     }
-    schema = _object({"id": _ID} | files | _inputs(interface, interface.beside_scans, nullable=False))
+    schema = _object({"id": _ID} | files | _form_fields(interface))
     about = 'If the mask has other labels or names than in training, as JSON: `{"tumour": ["GTV-1"]}`'
     schema["properties"].setdefault(REGIONS, {"type": "string", "description": about, "default": ""})
     return schema
 
 
-def _inputs(interface: Interface, inputs: dict[str, type], *, nullable: bool) -> dict[str, Schema]:
-    schemas = {}
-    for name, kind in inputs.items():
-        type_name = "number" if kind is float else "string"
-        schemas[name] = schema = dict[str, Any](type=[type_name, "null"] if nullable else type_name)
+def _json_fields(interface: Interface) -> dict[str, Schema]:
+    fields: dict[str, Schema] = {
+        name: {"type": ["number" if kind is float else "string", "null"]} for name, kind in interface.inputs.items()
+    }
+    for name in fields.keys() & interface.levels.keys():
+        fields[name]["enum"] = [*interface.levels[name], None]
+    return fields
+
+
+def _form_fields(interface: Interface) -> dict[str, Schema]:
+    """They start empty on the page, so that no value is sent that nobody chose."""
+    fields: dict[str, Schema] = {}
+    for name, kind in interface.beside_scans.items():
+        about = f"{'A number' if kind is float else 'Text'}, or empty if it is missing."
+        fields[name] = {"type": "string", "default": "", "description": about}
         if name in interface.levels:
-            schema["enum"] = [*interface.levels[name], None if nullable else ""]
-    return schemas
+            fields[name]["enum"] = ["", *interface.levels[name]]
+    return fields
 
 
 def _answer(bundle: Bundle) -> Schema:
