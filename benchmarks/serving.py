@@ -1,6 +1,6 @@
-"""What `radloom serve` adds to the extraction of a case, how it bears load, and how long `radloom predict` takes.
+"""What `radloom serve` adds to the extraction of a case, and how it bears load.
 
-    python benchmarks/serving.py [FOLDER] [warm] [load] [predict]
+    python benchmarks/serving.py [FOLDER] [warm] [load]
 
 A FOLDER keeps the trained models for the next time.
 """
@@ -142,25 +142,9 @@ def under_load(folder):
             yield start + 200, found["sound"], faulty, found["wrong"], f"{rate:.0f}", f"{memory / 2**20:.0f}"
 
 
-def start_up(folder):
-    bundle, new = trained(folder, "heart")
-    run = partial(subprocess.run, check=True, stderr=subprocess.DEVNULL, cwd=folder)
-    new.to_csv(folder / "new.csv", index=False)
-    run([*RADLOOM, "predict", bundle, "new.csv", "--inputs=table.csv", "--jobs=1"])
-    pd.read_csv(folder / "table.csv").assign(target=new["target"].to_numpy()).to_csv(
-        folder / "labelled.csv", index=False
-    )
-    commands = [[sys.executable, "-c", "import pandas"]]
-    commands += [[*RADLOOM, "predict", bundle, sheet] for sheet in ("table.csv", "labelled.csv")]
-    importing, *predicting = race([partial(run, command) for command in commands], 9)
-    for title, seconds in zip(("a table", "a table with outcomes, which is scored"), predicting, strict=True):
-        yield title, f"{seconds:.2f}", f"{importing:.2f}", f"{seconds / importing:.1f}"
-
-
 PARTS = {
     "warm": (["case", "request, ms", "extraction, ms", "ratio"], warm_requests),
     "load": (["requests", "answered rightly", "faulty", "wrong", "a second", "memory, MB"], under_load),
-    "predict": (["`radloom predict` on", "s", "importing pandas, s", "ratio"], start_up),
 }
 
 if __name__ == "__main__":

@@ -28,7 +28,7 @@ def served(model, row, folder, predictor=None):
     scratch.mkdir(exist_ok=True)
     for number, name in enumerate(name for name in row if name.startswith(("image", "mask")) and row[name]):
         (scratch / str(number)).write_bytes(Path(folder, row[name]).read_bytes())
-        row = row | {name: Upload(scratch.absolute() / str(number), "")}
+        row = row | {name: Upload(scratch.absolute() / str(number), "", "")}
     interface, predictor = Interface(model.bundle), predictor or Predictor(model.bundle, {}, 2**30)
     answer = {"id": row["id"]} | predictor.answer(interface.submission(Fields(row)), scratch).columns
     answer |= model.identity._asdict()

@@ -3,6 +3,7 @@
 Release 0.1.0 trained the bundle in format1/ on synthetic lesions, and gave expected.csv. Never write them anew.
 """
 
+import asyncio
 import gzip
 import hashlib
 import io
@@ -29,11 +30,14 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from prometheus_client.parser import text_string_to_metric_families
 from servers import free_port, serving, with_programs
+from starlette.requests import Request
 from synthetic import itk, lesion
 
 from benchmarks.load import form, load_test, post
 from radloom import load_model
+from radloom.serving.app import Endpoints
 from radloom.serving.errors import TooLargeError
+from radloom.serving.options import ServerOptions
 from radloom.serving.uploads import Unpacker
 
 BUNDLE = Path(__file__).parent / "format1"
@@ -422,6 +426,19 @@ def test_a_worker_that_dies_costs_only_its_request(server):
         worker.kill()
         assert "worker died" in waiting.result()["detail"]
     assert server.predict(fields)["p_sick"] == pytest.approx(EXPECTED["p_sick"]["c30"], abs=1e-6)
+
+
+def test_a_slow_upload_and_a_full_audit_log_get_no_prediction():
+    model, options = load_model(BUNDLE), ServerOptions(timeout=0.05)
+    scope = {"type": "http", "headers": [(b"content-type", b"application/json")]}
+
+    def status(audit_log):
+        request = Request(scope, asyncio.Event().wait)  # its body never comes
+        return asyncio.run(Endpoints(model, options, None, audit_log).predict(request)).status_code
+
+    assert status(io.BytesIO()) == 408
+    with Path("read-only.log").open("a"), Path("read-only.log").open("rb") as unwritable:
+        assert status(unwritable) == 503
 
 
 def test_a_server_that_cannot_start_says_why(radloom, monkeypatch):

@@ -16,9 +16,9 @@ from radloom.errors import InputError
 from radloom.prediction.features import file_column
 from radloom.prediction.model import Model
 from radloom.runtime.progress import warn
-from radloom.serving.bodies import read_body, save_uploads
+from radloom.serving.bodies import read_fields
 from radloom.serving.errors import RefusalError, UnauthorisedError, UnavailableError
-from radloom.serving.fields import Fields, Interface
+from radloom.serving.fields import Fields, Interface, Upload
 from radloom.serving.monitor import Monitor, Visit
 from radloom.serving.openapi import SECURED, TOKEN_SCHEME, describe_predict
 from radloom.serving.options import ServerOptions
@@ -131,18 +131,19 @@ class Endpoints:
             raise UnavailableError("Too many requests are waiting.", "Try again in a few seconds.")
         self._in_progress += 1
         try:
-            async with read_body(request, self._options) as fields:
-                await asyncio.wrap_future(self._threads.submit(self._answer, fields, visit))
+            # All files of the request lie in this folder, which is gone before the answer is sent.
+            with TemporaryDirectory(prefix="radloom-request-") as scratch:
+                sent = await read_fields(request, self._options, Path(scratch))
+                visit.files_sha256 = {name[:100]: sent[name].sha256 for name in sent if isinstance(sent[name], Upload)}
+                await asyncio.wrap_future(self._threads.submit(self._answer, sent, Path(scratch), visit))
         finally:
             self._in_progress -= 1
 
-    def _answer(self, sent: dict[str, Any], visit: Visit) -> None:
-        """In a thread. All files of the request lie in one folder, which is gone before the answer is sent."""
-        with TemporaryDirectory(prefix="radloom-request-") as scratch:
-            saved, visit.files_sha256 = save_uploads(sent, Path(scratch))
-            fields = Fields(saved)
-            visit.id = self._interface.case_id(fields)
-            visit.answer = self._workers.answer(self._interface.submission(fields), Path(scratch))
+    def _answer(self, sent: dict[str, Any], scratch: Path, visit: Visit) -> None:
+        """In a thread, which waits for a worker."""
+        fields = Fields(sent)
+        visit.id = self._interface.case_id(fields)
+        visit.answer = self._workers.answer(self._interface.submission(fields), scratch)
 
     def _authorise(self, request: Request) -> None:
         if not self._options.token:

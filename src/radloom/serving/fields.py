@@ -26,6 +26,7 @@ class Upload(NamedTuple):
 
     path: Path
     client_name: str
+    sha256: str
 
 
 @dataclass(frozen=True)

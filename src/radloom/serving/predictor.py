@@ -101,7 +101,7 @@ class Predictor:
         unpacker, paths = Unpacker(self._most_bytes), {}
         for file, upload in (submission.files or {}).items():
             try:
-                paths[file] = unpacker.readable(*upload)
+                paths[file] = unpacker.readable(upload.path, upload.client_name)
             except InputError as error:
                 raise type(error)(f"{file_column(*file)}: {error}") from None
 

@@ -13,10 +13,13 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from radloom.errors import InputError
+from radloom.runtime.process import environment
 from radloom.serving.errors import UnavailableError
 from radloom.serving.fields import Submission
 from radloom.serving.predictor import Answer, Predictor
 
+# Else glibc returns a scan's arrays to the system after each case, and a third of the next goes on getting them back.
+_KEEP_FREED_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(2**25), "MALLOC_TRIM_THRESHOLD_": str(2**28)}
 _logger = logging.getLogger("radloom.study")
 
 
@@ -60,7 +63,8 @@ class Worker:
         context = multiprocessing.get_context("spawn")
         self._pipe, other_end = context.Pipe()
         self._process = context.Process(target=_work, args=(self._new_predictor, other_end), daemon=True)
-        self._process.start()
+        with environment(_KEEP_FREED_MEMORY):
+            self._process.start()
         other_end.close()
         self._is_ready = False
 

@@ -1,5 +1,6 @@
 """serve: answers requests for predictions over HTTP, until it is stopped."""
 
+import logging
 import os
 import re
 import signal
@@ -39,6 +40,7 @@ def serve(source: str, options: ServerOptions, overrides: Mapping[str, Any]) -> 
         if not options.token and not ip_address(address).is_loopback:
             warn(f"Anyone who can reach {address} may use this model. To require a token, set RADLOOM_TOKEN.")
         signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))  # uvicorn raises it again after the last answer
+        logging.getLogger("python_multipart").setLevel(logging.CRITICAL)  # it would quote a faulty form
         listener.listen()
         say(f"Serving at http://{f'[{address}]' if ':' in address else address}:{options.port}/docs")
         uvicorn.Server(uvicorn.Config(app, log_level="warning", server_header=False, ws="none")).run([listener])
