@@ -122,7 +122,7 @@ def warm_requests(folder):
                 for case in cases:
                     body = form(fields_of(case, folder) | ({"regions": json.dumps(regions)} if regions else {}))
                     assert post(port, *body)[0] == 200, post(port, *body)
-                    seconds = race([partial(post, port, *body), extraction(bundle, case, regions, folder)], 7)
+                    seconds = race([partial(post, port, *body), extraction(bundle, case, regions, folder)], 11)
                     request, alone = request + seconds[0] / len(cases), alone + seconds[1] / len(cases)
                 yield title, f"{1000 * request:.0f}", f"{1000 * alone:.0f}", f"{request / alone:.2f}"
 

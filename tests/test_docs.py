@@ -89,7 +89,7 @@ def test_moving_from_pyradiomics():
 @pytest.mark.parametrize("path", PAGES, ids=lambda path: path.name)
 def test_commands_parse_and_links_lead_somewhere(path):
     for line in blocks(path, "sh").replace("\\\n", "").splitlines():
-        for command in re.findall(r"(?:^|&& )radloom ((?:(?! &&).)*)", line):
+        for command in re.findall(r"(?:^|&& )radloom ((?:(?! &).)*)", line):
             assert _parser().parse_args(shlex.split(command, comments=True)).action
     for file, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", path.read_text("utf-8")):
         target = path.parent / file if file else path

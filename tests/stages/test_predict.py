@@ -9,6 +9,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from mlflow.pyfunc import load_model as load_pyfunc
+from mlflow.pyfunc.scoring_server import invocations
 from servers import free_port, serving
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
@@ -20,10 +22,17 @@ from radloom import load_model
 from radloom.params.models import KINDS
 
 BUNDLE = "results/models/logistic/bundle"
+pytestmark = pytest.mark.filterwarnings("ignore:Operation with range")  # in MLflow
 
 
 def probabilities(path="predictions.csv"):
     return pd.read_csv(path, index_col="id").filter(regex="^p_")
+
+
+def invoked(model, body, content_type):
+    """What MLflow's server answers. NaN, which is not JSON, fails the test."""
+    reply = invocations(body, content_type, model, model.metadata.get_input_schema()).response
+    return json.loads(reply, parse_constant=pytest.fail)["predictions"]
 
 
 def train(radloom, **params):
@@ -58,16 +67,21 @@ def test_every_kind_answers_alike_from_folder_registry_and_server(radloom, kinds
         subprocess.run([sys.executable, "-m", "radloom", "predict", *arguments], cwd="elsewhere", check=True)
         return probabilities("elsewhere/predictions.csv")
 
-    for kind, version in json.loads(Path("results/register.json").read_text())["versions"].items():
-        radloom("promote", f"--version={version}", "--override=to test it")
+    def by_mlflow(in_a_server):
+        body = json.dumps({"dataframe_split": request}).encode()
+        if not in_a_server:
+            return invoked(load_pyfunc("models:/radloom@champion"), body, "application/json")
         port = free_port()
         serve = ["mlflow", "models", "serve", "-m", "models:/radloom@champion", "--env-manager=local", f"--port={port}"]
-        with serving(serve, f"http://127.0.0.1:{port}/ping", cwd="elsewhere"):
-            body, headers = json.dumps({"dataframe_split": request}).encode(), {"Content-Type": "application/json"}
-            with urllib.request.urlopen(
-                urllib.request.Request(f"http://127.0.0.1:{port}/invocations", body, headers)
-            ) as reply:
-                served = pd.DataFrame(json.load(reply)["predictions"]).filter(regex="^p_")
+        sent = urllib.request.Request(
+            f"http://127.0.0.1:{port}/invocations", body, {"Content-Type": "application/json"}
+        )
+        with serving(serve, f"http://127.0.0.1:{port}/ping", cwd="elsewhere"), urllib.request.urlopen(sent) as reply:
+            return json.load(reply)["predictions"]
+
+    for kind, version in json.loads(Path("results/register.json").read_text())["versions"].items():
+        radloom("promote", f"--version={version}", "--override=to test it")
+        served = pd.DataFrame(by_mlflow(in_a_server=kind == "auto")).filter(regex="^p_")  # a server is slow to start
         from_folder = elsewhere(f"../results/models/{kind}/bundle", "../new/features.csv")
         from_images = elsewhere("models:/radloom@champion", "../data/new.csv")
         assert from_images.index.tolist() == from_folder.index.tolist()[::-1]
@@ -222,7 +236,6 @@ def test_a_case_with_a_bad_cell_costs_the_others_nothing(radloom):
         assert "column a__t1__f2: 'high' is not a number" in found["out_of_range_reason"][1]
 
 
-@pytest.mark.filterwarnings("ignore:Operation with range")  # in MLflow
 def test_answers_name_the_model_and_the_mlflow_model_answers_json(radloom):
     radloom("run", "--model=logistic", **write_cohort("data"), **QUICK)
     radloom("predict", "models:/radloom@challenger", "data/manifest.csv", "--inputs=inputs.csv")
@@ -230,19 +243,11 @@ def test_answers_name_the_model_and_the_mlflow_model_answers_json(radloom):
     digest = hashlib.sha256(Path(BUNDLE, "bundle.json").read_bytes()).hexdigest()
     assert identity.to_dict("records") == [{"model_name": "radloom", "model_version": 1, "model_digest": digest}]
 
-    from mlflow.pyfunc import load_model as load_pyfunc
-    from mlflow.pyfunc.scoring_server import invocations
-
     model, inputs = load_pyfunc("models:/radloom@challenger"), pd.read_csv("inputs.csv")
-
-    def served(table):
-        body = table.to_csv(index=False).encode()
-        reply = invocations(body, "text/csv", model, model.metadata.get_input_schema()).response
-        return json.loads(reply, parse_constant=pytest.fail)["predictions"]
-
     inputs.loc[0, inputs.columns.str.contains("original")] = np.nan
     for sent in (inputs, inputs.drop(columns="settings_digest")):
-        assert [row["p_sick"] for row in served(sent)] == pytest.approx([None, *probabilities()["p_sick"][1:]])
+        served = invoked(model, sent.to_csv(index=False).encode(), "text/csv")
+        assert [row["p_sick"] for row in served] == pytest.approx([None, *probabilities()["p_sick"][1:]])
     with pytest.raises(Exception, match="other settings"):
         model.predict(
             inputs.assign(settings_digest="other").astype(dict.fromkeys(inputs.filter(like="original"), float))
