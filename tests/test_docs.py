@@ -72,7 +72,8 @@ def test_the_tutorial_and_the_how_tos():
     answers = run(blocks("docs/prediction.md", "sh").replace("5001", str(free_port())))
     served = list(map(float, re.findall(r'"p_sick": ([\d.e-]+)', answers)))
     assert served == pytest.approx(pd.read_csv("predictions.csv")["p_sick"].tolist(), abs=1e-9)
-    assert '{"id":"case-017","p_sick":0.' in run(blocks("docs/serving.md", "sh").replace("8000", str(free_port())))
+    answer = run(blocks("docs/serving.md", "sh").replace("8000", str(free_port())))
+    assert list(map(float, re.findall(r'"p_sick":([\d.e-]+)', answer))) == pytest.approx(served[:1], abs=1e-6)
 
 
 def test_moving_from_pyradiomics():
