@@ -17,6 +17,7 @@ from radloom.cli import main
 from radloom.kubeflow.request import Request
 from radloom.study import Study
 from radloom.workspace.commit import Commit
+from radloom.workspace.layout import Results
 from radloom.workspace.lineage import confirmed
 
 pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning:dvc")
@@ -285,3 +286,14 @@ def test_a_submitted_study():
     earlier = submitted(remote, f"kubeflow.revision='{first}'")
     assert_not_shown(earlier, "cv.folds")
     assert earlier["mlflow.source.git.commit"] == first
+
+
+def test_a_temporary_experiment_shares_the_studys_cache_but_not_its_locks(monkeypatch):
+    study = Path.cwd()
+    copy = study / ".dvc/tmp/exps/standalone/tmp1"
+    (copy / ".dvc").mkdir(parents=True)
+    monkeypatch.setenv("DVC_ROOT", str(study))
+    assert Results(Path("results")).cache == Path("results/cache")
+    monkeypatch.chdir(copy)
+    results = Results(Path("results")).absolute()
+    assert (results.cache, results.locks) == (study / "results/cache", copy / "results/cache")
