@@ -29,6 +29,7 @@ lint: install-dev
 bench: install-dev
 	$(BIN)/python benchmarks/extraction.py
 	$(BIN)/python benchmarks/ibsi.py
+	$(BIN)/python benchmarks/filters.py
 	$(BIN)/python benchmarks/cohorts.py
 	$(BIN)/python benchmarks/deep.py
 	$(BIN)/python benchmarks/startup.py

@@ -33,9 +33,9 @@ def peer_python():
 
 
 @contextmanager
-def pictologics():
+def pictologics(script="peer.py"):
     """A function that has the peer do a job."""
-    command = [peer_python(), Path(__file__).with_name("peer.py")]
+    command = [peer_python(), Path(__file__).with_name(script)]
     environment = os.environ | {"PICTOLOGICS_NUM_THREADS": "1"}
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, env=environment) as peer:
 

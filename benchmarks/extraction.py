@@ -1,12 +1,10 @@
 """radloom against pictologics and PyRadiomics: one core, warm, from images in memory."""
 
-import time
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from unittest.mock import patch
 
-from common import Seconds, data_folder, pictologics, print_table, race
+from common import data_folder, pictologics, print_table, race
 
 # isort: split
 import numpy as np
@@ -21,11 +19,6 @@ from radloom.params.extract import Extract
 from radloom.volume import Volume
 
 SETTINGS = {"preCrop": True, "additionalInfo": False, "binCount": 32}  # PyRadiomics at its fastest
-IN_ITK = (
-    "ResampleImageFilter_Execute",
-    "LaplacianRecursiveGaussianImageFilter_Execute",
-    "RecursiveGaussian",
-)
 REGIONS = [  # name, image, mask, labels
     ("brain slice", "cohorts/brain/meningioma/0001.png", "cohorts/brain/meningioma/0001_mask.png", [255]),
     ("brain1", "reference/pyradiomics/brain1_image.nrrd", "reference/pyradiomics/brain1_label.nrrd", [1]),
@@ -34,6 +27,20 @@ REGIONS = [  # name, image, mask, labels
     ("breast1", "reference/pyradiomics/breast1_image.nrrd", "reference/pyradiomics/breast1_label.nrrd", [1]),
     ("heart, cropped", "cohorts/cardiac/patient001/ed.nii.gz", "cohorts/cardiac/patient001/ed_mask.nii.gz", [2]),
     ("sarcoma, cropped", "cohorts/sarcoma/STS_001/t1.nii.gz", "cohorts/sarcoma/STS_001/t1_mask.nii.gz", [1]),
+]
+BRAIN1 = REGIONS[1][1:]
+STUDIES = [  # name, parameter file, and as above
+    *(("brain1", file, BRAIN1) for file in ("exampleCT", "exampleMR_NoResampling", "exampleMR_3mm", "exampleMR_5mm")),
+    *(
+        (
+            f"sarcoma {case}",
+            file,
+            (f"cohorts/sarcoma/STS_{case}/t1.nii.gz", f"cohorts/sarcoma/STS_{case}/t1_mask.nii.gz", [1]),
+        )
+        for case, file in (("010", "exampleMR_3mm"), ("020", "exampleMR_5mm"))
+    ),
+    ("UPENN necrosis", "exampleMR_3mm", REGIONS[2][1:]),
+    ("UPENN tumour", "exampleMR_3mm", REGIONS[3][1:]),
 ]
 
 
@@ -80,23 +87,19 @@ def against_both(peer, folder):
 
 
 def example_files():
-    """Also with ITK's resampling and LoG, which both call, taken off the clock."""
-    image, mask, _ = read(*REGIONS[1][1:])
-    for name in ("exampleCT", "exampleMR_NoResampling", "exampleMR_3mm", "exampleMR_5mm"):
-        file = str(data_folder() / f"reference/pyradiomics/settings/{name}.yaml")
+    """PyRadiomics' own parameter files: normalise (MR only), resample, LoG and wavelets."""
+    ratios = []
+    for name, file_name, files in STUDIES:
+        image, mask, _ = read(*files)
+        file = str(data_folder() / f"reference/pyradiomics/settings/{file_name}.yaml")
         extractors = [radiomics.featureextractor.RadiomicsFeatureExtractor(file), FeatureExtractor(file)]
         for extractor in extractors:
             extractor.addProvenance(False)
         calls, count = compared(extractors, image, mask)
-        theirs, ours, theirs_rest, ours_rest = race([*calls, *(partial(outside_itk, call) for call in calls)], rounds=3)
-        yield (
-            name,
-            count,
-            f"{theirs * 1e3:,.0f}",
-            f"{ours * 1e3:,.0f}",
-            f"{theirs / ours:.1f}x",
-            f"{theirs_rest / ours_rest:.0f}x",
-        )
+        theirs, ours = race(calls, rounds=3)
+        ratios.append(theirs / ours)
+        yield name, file_name, count, f"{theirs * 1e3:,.0f}", f"{ours * 1e3:,.1f}", f"{theirs / ours:.0f}x"
+    yield "geometric mean", *[""] * 4, f"{np.exp(np.log(ratios).mean()):.0f}x"
 
 
 def with_diagnostics():
@@ -129,27 +132,11 @@ def paper_sets():
         yield name, *(f"{s * 1e3:.1f}" for s in race([partial(measure, "aerts"), partial(measure, "rqa")], 9))
 
 
-def outside_itk(call):
-    originals = {name: getattr(sitk._SimpleITK, name) for name in IN_ITK}
-    spent = []
-
-    def timed(function, *arguments):
-        start = time.perf_counter()
-        result = function(*arguments)
-        spent.append(time.perf_counter() - start)
-        return result
-
-    with patch.multiple(sitk._SimpleITK, **{name: partial(timed, each) for name, each in originals.items()}):
-        start = time.perf_counter()
-        call()
-        return Seconds(time.perf_counter() - start - sum(spent))
-
-
 if __name__ == "__main__":
     radiomics.setVerbosity(50)
     with pictologics() as peer, TemporaryDirectory() as folder:
         header = ["region", "voxels", "features", "PyRadiomics, ms", "pictologics, ms", "radloom, ms"]
         print_table([*header, "on PyRadiomics", "on pictologics"], against_both(peer, folder))
-    print_table(["file", "features", "PyRadiomics, ms", "radloom, ms", "ratio", "outside ITK"], example_files())
+    print_table(["ROI", "file", "features", "PyRadiomics, ms", "radloom, ms", "ratio"], example_files())
     print_table(["region", "PyRadiomics, ms", "radloom, ms", "with diagnostics", "radloom"], with_diagnostics())
     print_table(["region", "Aerts set, ms", "recurrence set, ms"], paper_sets())

@@ -107,9 +107,7 @@ def _respond(chosen: Filter, array: np.ndarray, box: Box, spacing: np.ndarray) -
             terms = separable.laplacian_of_gaussian(chosen.sigma / spacing[::-1], kernel_reach[::-1].tolist())
             if chosen.riesz is None:
                 return separable.respond(array, box, terms, padding)
-            around = _around(array, box, EVERYWHERE, dimensions)
-            response = separable.respond(array, around, terms, padding)
-            return fourier.respond(response, relative(box, around), dimensions, padding, None, chosen.riesz)
+            return fourier.respond(array, box, dimensions, padding, terms=terms, order=chosen.riesz)
         case Laws():
             return _laws(chosen, array, box, dimensions)
         case Wavelet():
@@ -118,20 +116,17 @@ def _respond(chosen: Filter, array: np.ndarray, box: Box, spacing: np.ndarray) -
         case Gabor():
             return gabor.respond(array, box, np.r_[1, spacing][-3:], np.r_[0, kernel_reach][-3:], chosen)
         case Simoncelli():
-            return fourier.respond(array, box, dimensions, padding, chosen.level, chosen.riesz)
+            return fourier.respond(array, box, dimensions, padding, level=chosen.level, order=chosen.riesz)
     assert isinstance(chosen, Riesz)
-    return fourier.respond(array, box, dimensions, padding, None, chosen.order)
+    return fourier.respond(array, box, dimensions, padding, order=chosen.order)
 
 
 def _laws(laws: Laws, array: np.ndarray, box: Box, dimensions: int) -> np.ndarray:
     terms = separable.pooled(separable.laws_kernels(laws.kernels), laws.pooling)
     if laws.energy_distance is None:
         return separable.respond(array, box, terms, laws.padding)
-    around = _around(array, box, EVERYWHERE if laws.padding == "periodic" else laws.energy_distance, dimensions)
+    margin = EVERYWHERE if laws.padding == "periodic" else laws.energy_distance
+    around = widened(box, np.array([margin if dimensions == 3 else 0, margin, margin]), whole(array))
     sizes = separable.respond(array, around, terms, laws.padding)
     np.abs(sizes, out=sizes)
     return separable.box_mean(sizes, relative(box, around), 2 * laws.energy_distance + 1, dimensions, laws.padding)
-
-
-def _around(array: np.ndarray, box: Box, margin: int, dimensions: int) -> Box:
-    return widened(box, np.array([margin if dimensions == 3 else 0, margin, margin]), whole(array))

@@ -8,28 +8,30 @@ from radloom.errors import InputError
 from radloom.volume import Box, box_size
 
 MAX_VOXELS = 250_000_000  # that a filter reads: 2 GB
-_NUMPY_MODES = {"mirror": "symmetric", "nearest": "edge", "periodic": "wrap", "zero": "constant"}
 
 
 def padded(array: np.ndarray, box: Box, margin: Sequence[int], padding: str) -> np.ndarray:
-    """The voxels of `box` and `margin` more on each side, as contiguous doubles."""
+    """The voxels of `box` and `margin` more on each side, as contiguous doubles. `box` may reach past the array."""
     check_voxels(box_size(box) + 2.0 * np.array(margin))
-    window: list[slice] = []
-    widths = []
-    for axis, (side, more) in enumerate(zip(box, margin, strict=True)):
-        size = array.shape[axis]
-        start, stop = side.start - more, side.stop + more
-        if padding == "periodic" and (start < 0 or stop > size):  # it needs voxels from the far side
-            array = array[tuple(window)].take(np.arange(start, stop), axis, mode="wrap")
-            window = [slice(None)] * (axis + 1)
-            widths.append((0, 0))
-        else:
-            window.append(slice(max(start, 0), min(stop, size)))
-            widths.append((max(-start, 0), max(stop - size, 0)))
-    part = array[tuple(window)]
-    if np.any(widths):
-        part = np.pad(part, widths, _NUMPY_MODES[padding])  # type: ignore[call-overload]
+    wanted = [np.arange(side.start - more, side.stop + more) for side, more in zip(box, margin, strict=True)]
+    sources = [_sources(places, size, padding) for places, size in zip(wanted, array.shape, strict=True)]
+    part = array[tuple(slice(source.min(), source.max() + 1) for source in sources)]
+    for axis, (places, source) in enumerate(zip(wanted, sources, strict=True)):
+        outside = places != source
+        if outside.any():
+            part = part.take(source - source.min(), axis)
+            if padding == "zero":
+                part.swapaxes(0, axis)[outside] = 0
     return np.require(part, np.float64, ["C", "W"])
+
+
+def _sources(places: np.ndarray, size: int, padding: str) -> np.ndarray:
+    """The voxel whose value each place along an axis has."""
+    if padding == "periodic":
+        return places % size
+    if padding == "mirror":
+        return np.minimum(places % (2 * size), (-1 - places) % (2 * size))
+    return places.clip(0, size - 1)
 
 
 def check_voxels(shape: np.ndarray) -> None:

@@ -13,7 +13,7 @@ from radloom.volume import Box, box_size
 
 Kernel = tuple[float, ...]  # an odd number of taps
 Product = tuple[Kernel, ...]  # a kernel for each filtered axis, in the order x, y, z
-Terms = list[tuple[Product, int]]  # each with the way in which its response joins those before it
+Terms = Sequence[tuple[Product, int]]  # each with the way in which its response joins those before it
 
 _LAWS = {
     "L3": (1, 2, 1), "E3": (-1, 0, 1), "S3": (-1, 2, -1),
