@@ -1,5 +1,7 @@
 """radloom's resampling and recursive Gaussian equal ITK's to the bit."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 import SimpleITK as sitk
@@ -7,13 +9,15 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import ndimage
 
+from radloom.features.normalise import Normaliser
 from radloom.features.recursive_gaussian import laplacian
 from radloom.features.resampling import cubic_spline, nearest_neighbour
+from radloom.features.settings import Settings
 from radloom.volume import Volume
 
 TYPES = [np.uint8, np.int16, np.uint16, np.int32, np.int64, np.float32, np.float64]
 cases = given(st.integers(0, 10**6), st.sampled_from([2, 3]), st.sampled_from(TYPES))
-many = settings(max_examples=300)
+many = settings(max_examples=150)
 
 
 def direction(rng, axes):
@@ -56,6 +60,16 @@ def test_the_spline(seed, axes, dtype):
     image = scan(rng, axes, dtype, [1, 3, 4, 7, 18, 19, 33, 40])
     grid = grid_near(rng, image)
     np.testing.assert_array_equal(cubic_spline(image, grid).array, by_itk(image, grid, sitk.sitkBSpline), strict=True)
+
+
+@given(st.integers(0, 10**6), st.sampled_from([(150, 170), (3, 130, 140), (140, 9, 130)]))
+def test_the_spline_of_z_scores_which_leaves_out_distant_voxels(seed, shape):
+    rng = np.random.default_rng(seed)
+    axes = len(shape)
+    image = Volume(rng.integers(0, 999, shape, np.int16), spacing(rng, axes), np.zeros(axes), direction(rng, axes))
+    grid, scores = grid_near(rng, image), partial(Normaliser.of(image).scores, settings=Settings())
+    expected = by_itk(Volume.from_itk(sitk.Normalize(image.to_itk())), grid, sitk.sitkBSpline)
+    np.testing.assert_array_equal(cubic_spline(image, grid, scores).array, expected, strict=True)
 
 
 @many

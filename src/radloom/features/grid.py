@@ -3,6 +3,7 @@
 Each step keeps PyRadiomics' data types and ITK's arithmetic, since rounding decides the bin of a voxel on an edge.
 """
 
+from functools import partial
 from itertools import product
 
 import numpy as np
@@ -175,20 +176,18 @@ def _interpolated(
     image: Volume, grid: Volume, settings: Settings, normaliser: Normaliser | None, extrapolate: bool = False
 ) -> Volume:
     """`image` on `grid`. Voxels outside the image are 0, or with `extrapolate` have the value at its edge."""
-
-    def normalised(values: np.ndarray) -> np.ndarray:
-        return normaliser.apply(image.holding(values), settings).array if normaliser else values
-
     interpolator = settings.interpolator
     code = getattr(sitk, interpolator) if isinstance(interpolator, str) else interpolator
     if code == sitk.sitkBSpline:
-        return cubic_spline(image, grid, normalised, extrapolate)
+        normalise = partial(normaliser.scores, settings=settings) if normaliser else None
+        return cubic_spline(image, grid, normalise, extrapolate)
+    image = normaliser.apply(image, settings) if normaliser else image
     resampler = sitk.ResampleImageFilter()
     resampler.SetReferenceImage(placement(grid))
     resampler.SetSize(grid.shape[::-1])
     resampler.SetInterpolator(code)
     resampler.SetUseNearestNeighborExtrapolator(extrapolate)
     try:
-        return Volume.from_itk(resampler.Execute(image.holding(normalised(image.array)).to_itk()))
+        return Volume.from_itk(resampler.Execute(image.to_itk()))
     except RuntimeError:
         raise InputError(f"ITK cannot resample with the interpolator {interpolator}.", "Use sitkBSpline.") from None

@@ -28,12 +28,15 @@ class Normaliser(NamedTuple):
         return cls(statistics.GetMean(), statistics.GetSigma())
 
     def apply(self, image: Volume, settings: Settings) -> Volume:
-        scores = np.subtract(image.array, self.mean, dtype=float)
+        return image.holding(self.scores(image.array, settings))
+
+    def scores(self, values: np.ndarray, settings: Settings) -> np.ndarray:
+        scores = np.subtract(values, self.mean, dtype=float)
         scores *= 1 / self.deviation if self.deviation else np.nan
         if settings.removeOutliers is not None:
             np.clip(scores, -settings.removeOutliers, settings.removeOutliers, out=scores)
         scores *= settings.normalizeScale
-        return image.holding(scores)
+        return scores
 
 
 @summing_kernel

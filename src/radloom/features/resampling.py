@@ -17,24 +17,24 @@ def placement(volume: Volume) -> sitk.Image:
 
 
 def cubic_spline(
-    image: Volume, grid: Volume, convert: Callable[[np.ndarray], np.ndarray] = np.asarray, extrapolate: bool = False
+    image: Volume, grid: Volume, normalise: Callable[[np.ndarray], np.ndarray] | None = None, extrapolate: bool = False
 ) -> Volume:
-    """`convert(image)` on `grid`, in its data type. Whole numbers are truncated, as ITK does.
+    """`image` on `grid`, in its own data type unless it is normalised. Whole numbers are truncated, as ITK does.
 
     Args:
         image: What is interpolated.
         grid: Where it is interpolated.
-        convert: A function of each voxel's value, such as a z-score.
+        normalise: Gives the z-scores of any part of the image, in double precision.
         extrapolate: Whether a voxel outside the image has the value at its edge. Otherwise it is 0.
     """
     starts, ends = _scan_lines(image, grid)
     size, axes = _as_3d(image.shape), len(image.shape)
     reached = np.concatenate([starts, ends], axis=1).clip(-1, size[:, None])
     low, high = np.floor(reached.min(axis=1)).astype(int) - 2, np.floor(reached.max(axis=1)).astype(int) + 4
-    spline = coefficients(image.array, tuple(map(slice, low, high))[-axes:], convert)
+    spline = coefficients(image.array, tuple(map(slice, low, high))[-axes:], normalise)
     values = _interpolate(spline.reshape(-1, *spline.shape[-2:]), low, size, starts, ends, grid.shape[-1], extrapolate)
-    dtype = convert(image.array[:0]).dtype
-    if dtype != np.float64:
+    dtype = image.array.dtype
+    if dtype != np.float64 and not normalise:
         limits = np.finfo(dtype) if dtype.kind == "f" else np.iinfo(dtype)
         values = np.clip(values, limits.min, limits.max, out=values).astype(dtype)
     return grid.holding(values.reshape(grid.shape))

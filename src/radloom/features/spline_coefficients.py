@@ -1,7 +1,7 @@
 """The coefficients of ITK's cubic B-spline, to the bit, within a window of the image.
 
 The filter is Unser's: one recursion forwards and one backwards along each axis, on an image that is mirrored at its
-outermost voxels. Every voxel of the image enters, but each axis is cut to the window as soon as it is filtered.
+outermost voxels. Each axis is cut to the window as soon as it is filtered.
 """
 
 from collections.abc import Callable
@@ -12,21 +12,30 @@ import numpy as np
 
 from radloom.features.lines import LANES, along, load, store
 from radloom.runtime.jit import kernel
-from radloom.volume import Box, box_size
+from radloom.volume import Box, box_size, whole, widened
 
 _POLE = sqrt(3) - 2
 _GAIN = (1 - _POLE) * (1 - 1 / _POLE)  # 6, but for rounding
 _HORIZON = 18  # the voxels that ITK starts a long line from: the pole's powers are then below 1e-10
+_REACH = 40  # voxels; the weight of one that far away is 1e-23
 _VOXELS_AT_ONCE = 40_000  # so that they stay in the cache
 
 
-def coefficients(array: np.ndarray, window: Box, convert: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
-    """Of `convert(array)`, which is called on a few planes at a time. `window` may reach past the edges."""
+def coefficients(array: np.ndarray, window: Box, normalise: Callable[[np.ndarray], np.ndarray] | None) -> np.ndarray:
+    """Of `array`, or of its z-scores, which are made a few planes at a time. `window` may reach past the edges.
+
+    In a flat area, a change in the last bit can travel along a whole line. Stored values lie on the edges of bins, so
+    all of them enter. Z-scores do not, so voxels that are too far away to count are left out.
+    """
     kept = [_mirrored(side, size) for side, size in zip(window, array.shape, strict=True)]
+    if normalise:
+        near = widened(tuple(slice(places.min(), places.max() + 1) for places in kept), _REACH, whole(array))
+        array, kept = array[near], [places - side.start for places, side in zip(kept, near, strict=True)]
     planes = np.empty((len(array), *box_size(window)[1:]))
     batch = max(_VOXELS_AT_ONCE // array[0].size, 1)
     for start in range(0, len(array), batch):
-        part = convert(array[start : start + batch])
+        part = array[start : start + batch]
+        part = normalise(part) if normalise else part
         for axis in range(array.ndim - 1, 0, -1):
             part = _filtered(part, axis, kept[axis])
         planes[start : start + batch] = part
