@@ -28,16 +28,19 @@ REGIONS = [  # name, image, mask, labels
     ("heart, cropped", "cohorts/cardiac/patient001/ed.nii.gz", "cohorts/cardiac/patient001/ed_mask.nii.gz", [2]),
     ("sarcoma, cropped", "cohorts/sarcoma/STS_001/t1.nii.gz", "cohorts/sarcoma/STS_001/t1_mask.nii.gz", [1]),
 ]
-BRAIN1 = REGIONS[1][1:]
-STUDIES = [  # name, parameter file, and as above
-    *(("brain1", file, BRAIN1) for file in ("exampleCT", "exampleMR_NoResampling", "exampleMR_3mm", "exampleMR_5mm")),
+STUDIES = [  # name, parameter file, and (image, mask, labels)
+    *(("brain1", f"example{file}", REGIONS[1][1:]) for file in ("CT", "MR_NoResampling", "MR_3mm", "MR_5mm")),
+    *(
+        (f"sarcoma {case}", file, (*(f"cohorts/sarcoma/STS_{case}/{name}.nii.gz" for name in ("t1", "t1_mask")), [1]))
+        for case, file in (("030", "exampleMR_3mm"), ("040", "exampleMR_5mm"))
+    ),
     *(
         (
-            f"sarcoma {case}",
-            file,
-            (f"cohorts/sarcoma/STS_{case}/t1.nii.gz", f"cohorts/sarcoma/STS_{case}/t1_mask.nii.gz", [1]),
+            f"lung {case}",
+            "exampleCT",
+            (*(f"cohorts/lung/patient_{case}/{name}.nii.gz" for name in ("image", "mask")), [1]),
         )
-        for case, file in (("010", "exampleMR_3mm"), ("020", "exampleMR_5mm"))
+        for case in ("002", "004")
     ),
     ("UPENN necrosis", "exampleMR_3mm", REGIONS[2][1:]),
     ("UPENN tumour", "exampleMR_3mm", REGIONS[3][1:]),

@@ -42,9 +42,9 @@ FILTERS = [  # the 3-D tests of IBSI's phase 2, and two with Riesz: radloom's en
     ({"kind": "simoncelli", "level": 2, "padding": "periodic"}, "simoncelli_wavelet", {"level": 2}),
     ({"kind": "riesz", "order": [0, 2, 0], "padding": "periodic"}, "riesz_transform", {"order": [0, 2, 0]}),
     (
-        {"kind": "log", "sigma": 1.5, "riesz": [1, 0, 0], "padding": "periodic"},
+        {"kind": "log", "sigma": 1.5, "riesz": [1, 0, 0]},
         "riesz_log",
-        {"sigma_mm": 1.5, "order": [1, 0, 0]},
+        {"sigma_mm": 1.5, "order": [1, 0, 0], "boundary": "mirror"},
     ),
 ]
 

@@ -292,6 +292,16 @@ def test_a_filter_that_cannot_be_right_is_refused(written, message):
         measure(Preset("ct", filters=filters(written)), *map(itk, lesion(0)))
 
 
+@pytest.mark.parametrize(
+    "written", [*(EACH_KIND[number] for number in (0, 1, 4, 7)), {"kind": "gabor", "sigma": 2, "wavelength": 3}]
+)
+@pytest.mark.parametrize("slice_axis", [0, 2])
+def test_a_slice_is_filtered_as_a_2d_image_is(written, slice_axis):
+    stack, box = volume(noise((7, 8, 9))), (slice(2, 5),) * 3
+    found = response(written, stack, box, slice_axis=slice_axis, in_plane=True).take(1, slice_axis)
+    np.testing.assert_allclose(found, response(written, volume(stack.array.take(3, slice_axis)), box[1:]), atol=1e-9)
+
+
 def test_a_3d_filter_refuses_a_2d_image():
     with pytest.raises(InputError, match="laws-L5E5E5 is 3-D, and the image is 2-D"):
         response({"kind": "laws", "kernels": "L5E5E5"}, volume(noise((9, 9))))

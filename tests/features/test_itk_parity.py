@@ -92,6 +92,12 @@ def test_the_laplacian_of_gaussian(seed, axes, dtype):
     np.testing.assert_array_equal(laplacian(image.array, image.spacing, box, sigma), expected, strict=True)
 
 
+def test_the_laplacian_of_a_scan_that_is_filtered_in_parts():
+    image, box = scan(np.random.default_rng(0), 3, np.int16, [103]), (slice(5, 40), slice(0, 103), slice(90, 103))
+    expected = sitk.GetArrayFromImage(sitk.LaplacianRecursiveGaussian(image.to_itk(), 2.0, True))[box]
+    np.testing.assert_array_equal(laplacian(image.array, image.spacing, box, 2.0), expected)
+
+
 @pytest.mark.parametrize("shape", [(2, 6, 7), (5, 2, 2)])
 def test_an_axis_of_two_voxels_is_mirrored_too(shape):
     """Past the second voxel, ITK reads outside its line."""

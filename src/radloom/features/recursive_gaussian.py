@@ -18,6 +18,7 @@ _FREQUENCIES, _DECAYS = (0.6681, 2.0787), (-1.3932, -1.3732)
 _GAUSSIAN = (1.3530, 1.8151, -0.3531, 0.0902)
 _SECOND_DERIVATIVE = (-1.3563, 5.2318, 0.3446, -2.2355)
 _ORDER = 4
+_VOXELS_AT_ONCE = 1_000_000
 _HISTORY = _ORDER * LANES  # the values of a block that come before the start of its lines
 
 
@@ -29,11 +30,19 @@ def laplacian(array: np.ndarray, spacing: np.ndarray, box: Box, sigma: float) ->
         part = array
         for axis in (derived, *(other for other in axes if other != derived)):
             taps = _taps(float(sigma), float(spacing[axis]), axis == derived)
-            lines = _smooth(along(part, axis), taps, int(box[axis].start), int(box[axis].stop))
-            part = lines.reshape(*part.shape[:axis], -1, *part.shape[axis + 1 :])
+            part = _filtered(part, axis, taps, box[axis])
         part *= 1 / (spacing[derived] * spacing[derived])
         np.add(total, part, out=total, casting="same_kind")
     return total
+
+
+def _filtered(array: np.ndarray, axis: int, taps: np.ndarray, kept: slice) -> np.ndarray:
+    shape, other = array.shape, int(axis == 0)
+    if array.size > _VOXELS_AT_ONCE and shape[other] > 1:  # a whole scan is never held in double precision
+        parts = np.array_split(array, min(array.size // _VOXELS_AT_ONCE + 1, shape[other]), other)
+        return np.concatenate([_filtered(part, axis, taps, kept) for part in parts], other)
+    lines = _smooth(along(array, axis), taps, int(kept.start), int(kept.stop))
+    return lines.reshape(*shape[:axis], -1, *shape[axis + 1 :])
 
 
 @lru_cache(256)

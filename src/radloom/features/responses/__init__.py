@@ -6,12 +6,14 @@ from itertools import combinations_with_replacement, product
 import numpy as np
 
 from radloom.errors import InputError
-from radloom.features.responses import fourier, gabor, separable
+from radloom.features.responses import separable
 from radloom.params.filters import MAX_REACH, Filter, Gabor, Laws, Log, Mean, Riesz, Simoncelli, Wavelet
 from radloom.volume import Box, Volume, relative, whole, widened
 
 EVERYWHERE = 2**30  # the reach of a filter that reads the whole image
 _NARROWEST_SIGMA = 0.7  # voxels; below it the sampled kernel no longer sums to 0, and passes the intensity itself
+# In standard deviations. A short wave responds so weakly to the mean intensity that an earlier cut would outweigh it.
+_GABOR_CUTOFF = 6
 
 
 def response_maps(
@@ -78,7 +80,7 @@ def _kernel_reach(chosen: Filter, spacing: np.ndarray) -> np.ndarray:
             voxels = np.floor(chosen.cutoff * chosen.sigma / spacing + 0.5)
         case Gabor():
             _check_sampling(chosen, "wavelength", chosen.wavelength, 2, spacing)
-            voxels = np.ceil(gabor.reach_in_mm(chosen) / spacing)
+            voxels = np.ceil(_GABOR_CUTOFF * chosen.sigma / min(chosen.gamma, 1) / spacing)
     if np.max(voxels) > MAX_REACH:
         raise InputError(
             f"the filter {chosen.name} reaches {np.max(voxels):,.0f} voxels; the limit is {MAX_REACH}.",
@@ -98,6 +100,8 @@ def _check_sampling(chosen: Filter, option: str, length: float, least: float, sp
 
 def _respond(chosen: Filter, array: np.ndarray, box: Box, spacing: np.ndarray) -> np.ndarray:
     """`array` is 3-D, and `spacing` is that of its last two or three axes, which are filtered."""
+    from radloom.features.responses import fourier, gabor  # SciPy's FFT is slow to import
+
     dimensions, padding = len(spacing), chosen.padding
     kernel_reach = _kernel_reach(chosen, spacing)
     match chosen:

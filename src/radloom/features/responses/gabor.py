@@ -7,13 +7,7 @@ from radloom.features.responses.padding import padded
 from radloom.params.filters import Gabor
 from radloom.volume import Box, box_size
 
-# In standard deviations. A short wave responds so weakly to the mean intensity that an earlier cut would outweigh it.
-_CUTOFF = 6
 _PIXELS_AT_ONCE = 30_000  # so that a batch of planes stays in the cache
-
-
-def reach_in_mm(gabor: Gabor) -> float:
-    return _CUTOFF * gabor.sigma / min(gabor.gamma, 1)
 
 
 def respond(array: np.ndarray, box: Box, spacing: np.ndarray, reach: np.ndarray, gabor: Gabor) -> np.ndarray:

@@ -5,9 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from radloom.errors import InputError
+from radloom.features.grid import MAX_VOXELS
 from radloom.volume import Box, box_size
-
-MAX_VOXELS = 250_000_000  # that a filter reads: 2 GB
 
 
 def padded(array: np.ndarray, box: Box, margin: Sequence[int], padding: str) -> np.ndarray:
