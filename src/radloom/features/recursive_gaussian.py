@@ -109,8 +109,8 @@ def _smooth(lines: np.ndarray, taps: np.ndarray, start: int, stop: int) -> np.nd
             source, target = _HISTORY + (length - 1 - step) * LANES, _HISTORY + step * LANES
             for lane in range(LANES):
                 reversed_values[np.uint64(target + lane)] = values[np.uint64(source + lane)]
-        _recurse(values, LANES, taps[0], stop, forwards)
-        _recurse(reversed_values, 0, taps[1], length - start, backwards)
+        _recurse(values, np.int64(LANES), taps[0], stop, forwards)
+        _recurse(reversed_values, np.int64(0), taps[1], length - start, backwards)
         for step in range(start, stop):
             ahead, behind = _HISTORY + step * LANES, _HISTORY + (length - 1 - step) * LANES
             for lane in range(LANES):
