@@ -46,14 +46,14 @@ def pictologics(script="peer.py"):
         yield ask
 
 
-def race(contenders, rounds):
+def race(contenders, rounds, clock=time.perf_counter):
     """The median seconds of each function, called in turn so that all meet the same machine, after a warm-up."""
     seconds = [[] for _ in contenders]
     for _ in range(rounds + 1):
         for times, contender in zip(seconds, contenders, strict=True):
-            start = time.perf_counter()
+            start = clock()
             result = contender()
-            times.append(result if isinstance(result, Seconds) else time.perf_counter() - start)
+            times.append(result if isinstance(result, Seconds) else clock() - start)
     return [sorted(times[1:])[rounds // 2] for times in seconds]
 
 

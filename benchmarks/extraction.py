@@ -1,5 +1,6 @@
 """radloom against pictologics and PyRadiomics: one core, warm, from images in memory."""
 
+import time
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -99,7 +100,7 @@ def example_files():
         for extractor in extractors:
             extractor.addProvenance(False)
         calls, count = compared(extractors, image, mask)
-        theirs, ours = race(calls, rounds=3)
+        theirs, ours = race(calls, 3, time.process_time)
         ratios.append(theirs / ours)
         yield name, file_name, count, f"{theirs * 1e3:,.0f}", f"{ours * 1e3:,.1f}", f"{theirs / ours:.0f}x"
     yield "geometric mean", *[""] * 4, f"{np.exp(np.log(ratios).mean()):.0f}x"

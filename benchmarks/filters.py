@@ -1,5 +1,6 @@
 """The filters of IBSI 2 against pictologics: one core, warm, from an image in memory to the response within a box."""
 
+import time
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -72,7 +73,8 @@ def against_pictologics(peer, folder):
         def respond(chosen=chosen):
             return next(response_maps(chosen, image, box))[1]
 
-        theirs, ours = race([partial(peer, function=function, options=options, **job, **files), respond], 5)
+        by_peer = partial(peer, function=function, options=options, **job, **files)
+        theirs, ours = race([by_peer, respond], 5, time.process_time)
         found = respond()
         difference = np.abs(np.load(files["response"]).T - found).max() / np.ptp(found)
         ratios.append(theirs / ours)

@@ -23,8 +23,8 @@ if __name__ == "__main__":
         array = np.load(job["array"])
         options = {key: tuple(value) if isinstance(value, list) else value for key, value in job["options"].items()}
         boxes = [tuple(starmap(slice, job[key])) for key in ("box", "around")]
-        start = time.perf_counter()
+        start = time.process_time()
         response = respond(array, job["function"], options, *boxes)
-        seconds = time.perf_counter() - start
+        seconds = time.process_time() - start
         np.save(job["response"], response)
         print(seconds, flush=True)

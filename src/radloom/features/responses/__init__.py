@@ -91,7 +91,11 @@ def _kernel_reach(chosen: Filter, spacing: np.ndarray) -> np.ndarray:
 
 def _check_sampling(chosen: Filter, option: str, length: float, least: float, spacing: np.ndarray) -> None:
     if length < least * spacing.max() * (1 - 1e-4):  # headers round the voxel size
-        slices = ", filter within the slices (dimensions: 2)" if len(spacing) == 3 and length >= least * np.median(spacing) else ""
+        slices = (
+            ", filter within the slices (dimensions: 2)"
+            if len(spacing) == 3 and length >= least * np.median(spacing)
+            else ""
+        )
         raise InputError(
             f"the {option} of the filter {chosen.name} is under {least:g} voxels of {spacing.max():.3g} mm.",
             f"Raise it{slices}, or resample to smaller voxels (extract.spacing).",
