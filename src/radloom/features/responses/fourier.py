@@ -106,7 +106,7 @@ def _batches(count: int, voxels_of_each: int) -> Iterator[slice]:
 def _passed(gain: Gain, axis: int) -> np.ndarray:
     """Whether each bin along an axis has any gain."""
     others = tuple(other for other in range(3) if other != axis)
-    return gain.table.any(axis=others)[gain.places[axis]].any(axis=0)
+    return np.asarray(gain.table.any(axis=others))[gain.places[axis]].any(axis=0)
 
 
 def _simoncelli(sizes: Sequence[int], level: int) -> Gain:
