@@ -1,14 +1,13 @@
 """Voxel maps in PyRadiomics' form: images of doubles, with `initValue` outside the region."""
 
 from collections import OrderedDict
-from concurrent.futures import ThreadPoolExecutor
 from ctypes import c_double
 
 import numpy as np
 import SimpleITK as sitk
 
 from radloom.errors import InputError
-from radloom.features.maps.engine import Mapper, map_names
+from radloom.features.maps.engine import Mapper, map_names, threaded_map
 from radloom.features.settings import Recipe
 from radloom.runtime.process import cores
 from radloom.volume import Box, Volume
@@ -41,9 +40,9 @@ def map_images(
         return blank
 
     images = OrderedDict[str, sitk.Image]()
-    with ThreadPoolExecutor(jobs) as threads:
+    with threaded_map(jobs) as each:
         for maps in mapper.maps(recipe, set(names)):
-            images.update(zip(maps, threads.map(as_image, maps.values()), strict=True))
+            images.update(zip(maps, each(as_image, maps.values()), strict=True))
     return images
 
 

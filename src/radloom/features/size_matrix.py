@@ -16,10 +16,8 @@ def size_features(matrix: np.ndarray, sizes: np.ndarray, grey: np.ndarray) -> np
 @subroutine
 def size_formulas(matrix: np.ndarray, sizes: np.ndarray, grey: np.ndarray) -> tuple[float, ...]:
     """As `size_features`. The counts may be lanes, one for each direction."""
-    by_size, by_level = zeros_like(matrix, len(sizes)), zeros_like(matrix, len(grey))
-    high_weight, low_weight = np.empty(len(grey)), np.empty(len(grey))
-    for i in range(len(grey)):
-        high_weight[i], low_weight[i] = grey[i] ** 2, 1 / grey[i] ** 2
+    marginals = zeros_like(matrix, len(sizes) + len(grey))
+    by_size, by_level = marginals[: len(sizes)], marginals[len(sizes) :]
 
     total = voxels = small = large = low = high = size_squares = level_squares = 0.0
     small_low = small_high = large_low = large_high = 0.0
@@ -28,8 +26,8 @@ def size_formulas(matrix: np.ndarray, sizes: np.ndarray, grey: np.ndarray) -> tu
         for i in range(len(grey)):
             by_level[i] += matrix[j, i]
             count += matrix[j, i]
-            row_low += matrix[j, i] * low_weight[i]
-            row_high += matrix[j, i] * high_weight[i]
+            row_low += matrix[j, i] * (1 / grey[i] ** 2)
+            row_high += matrix[j, i] * grey[i] ** 2
         square = sizes[j] ** 2
         by_size[j] = count
         total, voxels, size_squares = total + count, voxels + count * sizes[j], size_squares + count**2

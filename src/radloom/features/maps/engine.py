@@ -3,6 +3,8 @@
 import warnings
 from collections.abc import Callable, Collection, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from typing import Any
 
 import numpy as np
 
@@ -118,10 +120,17 @@ class Mapper:
             values[:, start : start + at_once] = rows.T[positions]
             return len(own)
 
-        with ThreadPoolExecutor(self._jobs) as threads:
-            for done in threads.map(fill, range(0, len(corners), at_once)):
+        with threaded_map(self._jobs) as each:
+            for done in each(fill, range(0, len(corners), at_once)):
                 self._advance(len(names) * done / len(corners))
         return values
+
+
+@contextmanager
+def threaded_map(jobs: int) -> Iterator[Callable[..., Iterator[Any]]]:
+    """Python's `map` on `jobs` threads. For one, that is the caller's own, which saves handing each task over."""
+    with ThreadPoolExecutor(jobs) as threads:
+        yield threads.map if jobs > 1 else map
 
 
 def _mappable(recipe: Recipe) -> dict[str, list[str]]:

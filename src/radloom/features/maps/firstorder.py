@@ -1,6 +1,7 @@
 """First-order maps."""
 
 from collections.abc import Collection
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,13 +12,30 @@ from radloom.runtime.jit import kernel, subroutine
 _BITS = 6  # of a digit in the radix sort
 
 
+class _Sorting(NamedTuple):
+    """A voxel's intensity is `distinct[key]`. Whole numbers can be sorted in linear time, and without a branch."""
+
+    keys: np.ndarray  # laid out as `Layout.ranks`
+    distinct: np.ndarray
+    own: np.ndarray  # the keys of one window. This and the rest are scratch
+    spare: np.ndarray
+    starts: np.ndarray
+    ordered: np.ndarray
+
+
 def firstorder_maps(windows: Windows, names: Collection[str]) -> Measure:
     distinct, numbers = np.unique(windows.intensities, return_inverse=True)
     keys = windows.padded(numbers.astype(np.uint32))
     shift, voxel_volume = float(windows.settings.voxelArrayShift), float(windows.lattice.spacing.prod())
-    return lambda corners, rows: _firstorder(
-        windows.layout, windows.room(), corners, rows, keys, distinct, shift, voxel_volume
-    )
+    size = len(windows.layout.offsets)
+
+    def measure(corners: np.ndarray, rows: np.ndarray) -> None:
+        sorting = _Sorting(
+            keys, distinct, *np.empty((2, size), np.uint32), np.empty(1 << _BITS, np.uint32), np.empty(size)
+        )
+        _firstorder(windows.layout, windows.room(), corners, rows, sorting, shift, voxel_volume)
+
+    return measure
 
 
 @kernel
@@ -26,16 +44,12 @@ def _firstorder(
     room: Window,
     corners: np.ndarray,
     rows: np.ndarray,
-    keys: np.ndarray,
-    distinct: np.ndarray,
+    sorting: _Sorting,
     shift: float,
     voxel_volume: float,
 ) -> None:
-    """A voxel's intensity is `distinct[key]`. Whole numbers can be sorted in linear time, and without a branch."""
     layout, room = borrowed(layout), borrowed(room)
-    size = len(layout.offsets)
-    own, spare, ordered = np.empty(size, np.uint32), np.empty(size, np.uint32), np.empty(size)
-    starts = np.empty(1 << _BITS, np.uint32)
+    keys, distinct, own, spare, starts, ordered = borrowed(sorting)
     for number in range(len(corners)):
         corner, n = corners[number], np.uint32(0)
         for offset in layout.offsets:

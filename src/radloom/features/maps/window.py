@@ -11,7 +11,7 @@ from radloom.errors import InputError
 from radloom.features.lattice import Lattice
 from radloom.features.prepare import Geometry
 from radloom.features.settings import Settings
-from radloom.runtime.jit import intrinsic, kernel
+from radloom.runtime.jit import inlined, intrinsic, kernel
 
 MAX_WINDOW_VOXELS = 100_000  # a radius of 22 in 3-D, and of 157 in 2-D
 LARGE_WINDOW = "large-window"  # the code of the error past that limit
@@ -160,10 +160,10 @@ def read_window(layout: Layout, corner: np.uint32, room: Window) -> Window:
     return Window(grid, voxels[:count], ranks[:count], grey[:n], counts[:n], by_image_rank)
 
 
-@kernel
-def grey_grid(window: Window) -> np.ndarray:
-    """The levels themselves on the window's lattice."""
-    grid = np.zeros(len(window.grid), np.int32)
+@inlined
+def fill_grey_grid(window: Window, grid: np.ndarray) -> None:
+    """With the levels themselves, on the window's lattice."""
+    for place in range(len(grid)):
+        grid[place] = 0
     for v in range(len(window.voxels)):
         grid[window.voxels[v]] = window.grey[window.ranks[v]]
-    return grid
