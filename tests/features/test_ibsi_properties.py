@@ -24,8 +24,6 @@ from radloom.features.sets import feature_sets, measure_sets
 from radloom.params.extract import Aggregation, Extract
 from radloom.volume import Volume, bounding_box, whole
 
-pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
-
 EVERY_AGGREGATION = get_args(Aggregation)
 
 

@@ -90,6 +90,7 @@ def test_the_other_image_types(seed):
     assert_equal_to_pyradiomics(params, image, mask)
 
 
+@np.errstate(invalid="ignore")  # a single voxel has no elongation; the engine refuses it earlier
 def test_every_cube_pattern():
     spacing = np.array([2.3, 0.7, 1.1])
     for pattern in range(1, 256):

@@ -44,7 +44,6 @@ def test_a_gpu_that_cannot_compute_is_an_error_if_asked_for_and_else_a_warning(f
     np.testing.assert_equal(trained.layers, train([classification(1, "adam")], "cpu")[0].layers)
 
 
-@pytest.mark.filterwarnings("error")
 def test_without_a_gpu_auto_takes_the_cpu_in_silence(monkeypatch):
     monkeypatch.setattr(torch.cuda, "device_count", lambda: 0)
     assert choose_device("auto").type == "cpu"

@@ -150,7 +150,6 @@ def test_a_horizon_past_the_follow_up_gives_nulls_with_reasons():
     assert found["2"]["unavailable"]["brier"] == "No patient was followed up to the horizon."
 
 
-@pytest.mark.filterwarnings("error")
 @settings(max_examples=15)
 @given(st.sets(st.integers(0, 29), min_size=1, max_size=6), st.sampled_from(["patients", "sites", "external"]))
 def test_any_subgroup_gives_numbers_or_nulls(patients, design):

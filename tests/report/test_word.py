@@ -129,7 +129,6 @@ def test_a_long_name_is_shortened_by_the_room_that_it_takes():
     assert short(20 * "骨") == 9 * "骨" + "\u2026" + 6 * "骨"
 
 
-@pytest.mark.filterwarnings("error")
 def test_chinese_and_japanese_are_drawn_in_a_font_of_the_system(caplog):
     if not shutil.which("fc-list") or not subprocess.run(["fc-list", ":lang=ja"], capture_output=True).stdout:
         pytest.skip("needs a Japanese font")
@@ -139,7 +138,6 @@ def test_chinese_and_japanese_are_drawn_in_a_font_of_the_system(caplog):
     assert not caplog.text
 
 
-@pytest.mark.filterwarnings("error")
 def test_characters_that_no_font_has_get_one_warning(caplog, monkeypatch):
     monkeypatch.setattr(fonts, "_installed_fonts", list)
     fonts._warn_once.cache_clear()

@@ -6,7 +6,6 @@ import sys
 from pathlib import Path
 
 import pandas as pd
-import pytest
 import SimpleITK as sitk
 import yaml
 from shell import commit, shell
@@ -15,7 +14,6 @@ from synthetic import QUICK, itk, lesion, table, write_cohort
 from radloom.tracking.runs import MlflowClient
 
 REPOSITORY = Path(__file__).parents[2]
-pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning:dvc")
 
 
 def stages(output):

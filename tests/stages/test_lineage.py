@@ -20,8 +20,6 @@ from radloom.workspace.commit import Commit
 from radloom.workspace.layout import Results
 from radloom.workspace.lineage import confirmed
 
-pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning:dvc")
-
 PARAMS = {
     "data": {"root": "data", "table": "data/table.csv", "labels": "data/labels.csv", "patient": "id"},
     "cv": {"folds": 2, "repeats": 1},

@@ -94,7 +94,7 @@ def test_exports_run_to_a_report_unedited(radloom, data, name, key, target, firs
     sheets = {"data__table": folder / f"{name}.csv", "data__labels": folder / f"{name}_labels.csv"}
     radloom("run", "--model=logistic", "--model=volume", **sheets, data__id=key, data__target=target, **QUICK)
     found = pd.read_parquet("results/features.parquet")
-    expected = pd.read_csv(sheets["data__table"], float_precision="round_trip", encoding_errors="replace")
+    expected = pd.read_csv(sheets["data__table"], encoding_errors="replace")
     numbers = expected.loc[:, first:].select_dtypes("number").replace([np.inf, -np.inf], np.nan)
     assert list(found) == [key, *numbers.dropna(axis=1, how="all")]
     np.testing.assert_array_equal(found.iloc[:, 1:], expected[found.columns[1:]].replace([np.inf, -np.inf], np.nan))
