@@ -30,9 +30,8 @@ def firstorder_maps(windows: Windows, names: Collection[str]) -> Measure:
     size = len(windows.layout.offsets)
 
     def measure(corners: np.ndarray, rows: np.ndarray) -> None:
-        sorting = _Sorting(
-            keys, distinct, *np.empty((2, size), np.uint32), np.empty(1 << _BITS, np.uint32), np.empty(size)
-        )
+        own, spare = np.empty((2, size), np.uint32)
+        sorting = _Sorting(keys, distinct, own, spare, np.empty(1 << _BITS, np.uint32), np.empty(size))
         _firstorder(windows.layout, windows.room(), corners, rows, sorting, shift, voxel_volume)
 
     return measure
