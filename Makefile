@@ -30,6 +30,7 @@ bench: install-dev
 	$(BIN)/python benchmarks/extraction.py
 	$(BIN)/python benchmarks/ibsi.py
 	$(BIN)/python benchmarks/filters.py
+	$(BIN)/python benchmarks/maps.py
 	$(BIN)/python benchmarks/cohorts.py
 	$(BIN)/python benchmarks/deep.py
 	$(BIN)/python benchmarks/startup.py

@@ -109,7 +109,7 @@ def against_pyradiomics():
 
     radiomics.setVerbosity(60)
     image, mask, voxels = region("brain1")
-    for batch, mcc, radius in product((-1, 100), (False, True), (1, 2)):
+    for (batch, mcc), radius in product([(-1, False), (-1, True), (100, False)], (1, 2)):
         features = all_features(mcc=mcc)
         theirs = radiomics.featureextractor.RadiomicsFeatureExtractor(parameters(radius, features), voxelBatch=batch)
         start = time.process_time()
