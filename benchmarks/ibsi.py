@@ -34,8 +34,8 @@ REGIONS = [  # name, image, mask, labels, the interpolation to 2 mm
     ("UPENN necrosis", *UPENN, [1], None),
     ("IBSI's CT", *CT, None),
     ("UPENN tumour", *UPENN, [1, 2, 4], None),
-    ("IBSI's CT, linear to 2 mm", *CT, "linear"),
-    ("IBSI's CT, cubic to 2 mm", *CT, "cubic"),
+    ("IBSI's CT, resampled to 2 mm, linear", *CT, "linear"),
+    ("IBSI's CT, resampled to 2 mm, cubic", *CT, "cubic"),
 ]
 FAST = ["morphology", "intensity", "histogram", "ivh", "texture"]  # pictologics' default families
 SLOW = {"local_intensity": "local_intensity", "spatial_intensity": "autocorrelation"}  # its names, and radloom's
@@ -113,7 +113,9 @@ def rows(peer, folder):
                 [partial(peer, **paths, steps=steps, warm=WARM), partial(processor_seconds, measure)], 21
             )
             cells += [f"{theirs * 1e3:.3g}", f"{own * 1e3:.3g}", f"{theirs / own:.1f}x"]
-        yield name, f"{mask.array.sum():,}", *cells, largest_difference(measure(), paths["values"])
+        found = measure()
+        voxels = found["ibsi_morph_vol_approx"] / (2**3 if interpolation else image.spacing.prod())
+        yield name, f"{voxels:,.0f}", *cells, largest_difference(found, paths["values"])
 
 
 if __name__ == "__main__":

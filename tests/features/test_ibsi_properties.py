@@ -243,6 +243,14 @@ def test_a_parameter_files_resegmentation_is_used_or_refused():
         as_stored({"resegmentRange": [0.4], "resegmentMode": "relative"})
 
 
+def test_a_mask_on_its_own_grid_is_first_placed_on_the_scan():
+    values, labels = lesion(0)
+    scan, mask = (volume(array, (2.5, 1.1, 0.9)) for array in (values, labels > 0))
+    method, sets = as_stored({"resampledPixelSpacing": [2, 2, 2]}), feature_sets(Extract(sets="ibsi"))
+    expected, found = (measure_sets(sets, method.on(scan, Preparer())(each)) for each in (mask, mask.crop(mask.box)))
+    assert found == expected
+
+
 @pytest.mark.parametrize("spacing", [None, 0.8])
 @pytest.mark.parametrize("modality", ["mri", "ct", "pet"])
 def test_a_uniform_roi_lacks_only_what_divides_by_zero(modality, spacing):
