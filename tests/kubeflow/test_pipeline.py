@@ -3,6 +3,8 @@
 import json
 import re
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +15,8 @@ from shell import commit, shell
 from synthetic import QUICK, table, write_cohort, write_table
 
 from pipelines.study import study
+from radloom.kubeflow.local import shared_imports
+from radloom.kubeflow.request import Request
 from radloom.runtime.stamp import shipped
 
 
@@ -38,6 +42,13 @@ def test_the_compiled_pipeline_is_current():
         list(yaml.safe_load_all(text)) for text in (Path("study.yaml").read_text(), shipped("pipelines/study.yaml"))
     )
     assert compiled == kept, "run: make pipeline"
+
+
+def test_local_steps_share_their_heavy_imports():
+    """The fork server passes over a module that it cannot import."""
+    modules = shared_imports(Request(None, ["data.table=table.csv"], ["mlp"]))
+    script = f"import sys, {', '.join(modules)}; assert {{'pandas', 'sklearn', 'torch'}} <= set(sys.modules)"
+    subprocess.run([sys.executable, "-c", script], check=True)
 
 
 def test_the_graph_gives_the_results_of_dvc_from_the_remote_alone(radloom, tmp_path):

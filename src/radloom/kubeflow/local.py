@@ -10,6 +10,7 @@ from radloom.kubeflow.errors import PAGE, STOPPED
 from radloom.kubeflow.job import SAID
 from radloom.kubeflow.request import Request
 from radloom.kubeflow.spec import pipeline_for
+from radloom.params.models import Network
 from radloom.runtime.files import write_bytes
 from radloom.runtime.lock import locked
 from radloom.runtime.progress import say
@@ -27,6 +28,7 @@ def run_locally(request: Request, out: Path, jobs: int) -> int:
     write_bytes(root / "study.yaml", pipeline_for(request, cluster).encode())
 
     command = [sys.executable, "-u", "-P", "-m", "radloom.kubeflow.runner", str(root / "study.yaml"), job.text()]
+    command += shared_imports(request)
     environment = os.environ | {"LOKY_MAX_CPU_COUNT": str(jobs), "PYTHONUTF8": "1"}
     error: dict[str, None] = {}  # its lines; several steps may give the same
     with (
@@ -49,3 +51,11 @@ def run_locally(request: Request, out: Path, jobs: int) -> int:
         raise InputError("\n".join(error))
     say(f"A step failed. See {root / 'log.txt'}" if runner.returncode else f"Results: {out}")
     return int(runner.returncode != 0)
+
+
+def shared_imports(request: Request) -> list[str]:
+    """The modules that several of this study's steps would each import."""
+    modules = ["kubeflow.planning", "stages.preprocess", "stages.train", "validation.cross_validate"]
+    if any(isinstance(stage, Network) for model in request.models.values() for stage in model.stages):
+        modules.append("models.engine")  # with torch
+    return [f"radloom.{module}" for module in modules]

@@ -12,15 +12,13 @@ from multiprocessing import forkserver, get_context
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-_SHARED_IMPORTS = ["__main__", "kfp.dsl.executor_main", "radloom.kubeflow.steps", "radloom.stages.train"]
 
-
-def run(package: Path, request: str) -> None:
+def run(package: Path, request: str, shared_imports: list[str]) -> None:
     from kfp import components, local
     from kfp.local import subprocess_task_handler
 
     os.environ["_KFP_RUNTIME"] = "true"  # as in a pod: the steps import only the executor's part of kfp
-    forkserver.set_forkserver_preload(_SHARED_IMPORTS)
+    forkserver.set_forkserver_preload(["__main__", "kfp.dsl.executor_main", *shared_imports])
     subprocess_task_handler.run_local_subprocess = _fork_step
     local.init(local.SubprocessRunner(use_venv=False), pipeline_root=str(package.parent), enable_caching=True)
     try:
@@ -53,4 +51,4 @@ def _execute(program: str, arguments: list[str]) -> None:
 
 
 if __name__ == "__main__":
-    run(Path(sys.argv[1]), sys.argv[2])
+    run(Path(sys.argv[1]), sys.argv[2], sys.argv[3:])
