@@ -79,3 +79,6 @@ def test_every_feature_set_with_a_ring_a_joined_table_and_an_encoder_elsewhere(r
     predictor.warm_up(Path())
     for row, of_predict in zip(new.to_dict("records"), expected.to_dict("records"), strict=True):
         assert served(model, row, "data", predictor) == pytest.approx(of_predict, abs=1e-5)
+    assert served(model, row | {"regions": '{"whole": [2, 1]}'}, "data", predictor) == pytest.approx(
+        of_predict, abs=1e-5
+    )

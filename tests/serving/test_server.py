@@ -48,6 +48,12 @@ IDENTITY = {
     "model_digest": hashlib.sha256((BUNDLE / "bundle.json").read_bytes()).hexdigest(),
 }
 TOKEN = {"Authorization": "Bearer the-token"}
+OF_A_VIEWER = {
+    "README": "BMI",
+    "log.gz": gzip.compress(b"log"),
+    "a/logo.jpg": b"\xff\xd8\xff",
+    "logo.jpg": b"\xff\xd8\xff",
+}
 
 
 @dataclass
@@ -126,7 +132,7 @@ def zipped(members, method=zipfile.ZIP_DEFLATED):
 def series():
     """Case 30 as DICOM: its files, and a zip file of them."""
     files = write_series("series", images()[0])
-    return files, zipped({file: file.read_bytes() for file in files} | {"series/README.txt": "an export"})
+    return files, zipped({file: file.read_bytes() for file in files} | OF_A_VIEWER)
 
 
 def by_predict(**columns):
@@ -224,6 +230,11 @@ def test_bad_input_gets_422_with_the_cause(server, change, message):
     answer = server.predict(case() | change, 422)
     assert message in answer["detail"]
     assert answer["id"] == change.get("id", "c30")
+
+
+@pytest.mark.parametrize(("age", "is_flagged"), [(75, False), (200, True), (-5, True)])
+def test_one_clinical_value_far_out_is_flagged(server, age, is_flagged):
+    assert (f"age ({age}," in server.predict(case() | {"age": age})["out_of_range_reason"]) == is_flagged
 
 
 def test_a_missing_clinical_value_is_sent_empty(server):

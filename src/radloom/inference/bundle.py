@@ -83,7 +83,7 @@ class Bundle:
             for start in range(0, len(usable), _ROWS_AT_ONCE):
                 rows = usable[start : start + _ROWS_AT_ONCE]
                 predicted[rows] = self.model.transform(adjusted[rows])
-                reasons[rows] = self.training_range.reasons(X[rows], self.features)
+                reasons[rows] = self.training_range.reasons(X[rows], self.features, len(self.measured))
         for row in usable[~np.isfinite(predicted[usable]).all(axis=1)]:
             predicted[row] = np.nan
             reasons[row] = joined_reasons("its values are too large to compute with", reasons[row])

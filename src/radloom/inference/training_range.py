@@ -30,13 +30,19 @@ class TrainingRange:
             beyond = np.maximum(self.low - X, X - self.high) / _widths(self.low, self.high)
         return np.where(np.isnan(X), self.complete, np.fmax(beyond, 0))
 
-    def reasons(self, X: np.ndarray, names: Sequence[str]) -> list[str]:
-        """For each row: why it is far from the training data, or "" if it is not. `names` are those of the columns."""
+    def reasons(self, X: np.ndarray, names: Sequence[str], first_clinical: int | None = None) -> list[str]:
+        """For each row: why it is far from the training data, or "" if it is not.
+
+        `names` are those of the columns. From `first_clinical` on, a single value that is far out is enough.
+        """
         excess = self.excess(X)
         beyond = np.count_nonzero(excess > _FAR, axis=1)
         reasons = [""] * len(X)
-        for row in np.flatnonzero((beyond / X.shape[1] >= _FAR_SHARE) | (excess.max(axis=1) > _EXTREME)):
-            worst = excess[row].argmax()
+        is_far = (beyond / X.shape[1] >= _FAR_SHARE) | (excess.max(axis=1) > _EXTREME)
+        of_clinical = np.where(np.isnan(X), 0, excess)
+        of_clinical[:, :first_clinical] = 0
+        for row in np.flatnonzero(is_far | (of_clinical.max(axis=1) > _FAR)):
+            worst = (excess if is_far[row] else of_clinical)[row].argmax()
             value = "missing" if np.isnan(X[row, worst]) else f"{X[row, worst]:.4g}"
             reasons[row] = (
                 f"{beyond[row]} of {X.shape[1]} inputs are missing or far outside the training range, most of all "

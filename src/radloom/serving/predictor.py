@@ -127,6 +127,10 @@ class Predictor:
             stated = json.loads(regions) if regions else stated
         except (ValueError, RecursionError):
             raise InputError(f"The field {REGIONS} is not JSON.", 'Write it as in {"tumour": ["GTV-1"]}') from None
+        if isinstance(stated, dict):  # a ring is as in training, whatever its parent's labels are
+            trained = self._bundle.extraction[REGIONS] or {}
+            rings = {name: region for name, region in trained.items() if isinstance(region, dict)}
+            stated = stated | {name: ring for name, ring in rings.items() if name not in stated}
         sources = Sources(Data.parse({REGIONS: stated}, "The request" if regions else "--set data"))
         columns = ["id", *(file_column(*file) for file in self._files)]
         sources.sheet = Sheet(Path("request"), Cells.of(columns, [(1, columns)]))

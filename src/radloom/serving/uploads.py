@@ -86,6 +86,12 @@ class Unpacker:
             raise InputError(*CUT_SHORT) from None
         path.unlink()
 
+        if _DICOM in endings.values():  # the rest are a viewer's files and previews, as on a patient's CD
+            for file in [file for file, ending in endings.items() if ending != _DICOM]:
+                file.unlink()
+                del endings[file]
+        elif twins := [file for file, ending in endings.items() if ending in PICTURES and "." in file.stem]:
+            raise InputError(f"it holds two pictures named {twins[0].stem.partition('.')[0]}.", "Send one volume.")
         files = [self._checked(file, ending) for file, ending in endings.items()]
         if len(files) == 1:
             return files[0]
@@ -164,8 +170,6 @@ def _extracted(source: IO[bytes], name: PurePosixPath, number: int, folder: Path
         return {}
     stem = re.sub(r"[^\w-]", "_", name.stem, flags=re.ASCII)[-100:]
     path = folder / f"{stem}{ending}"  # pictures are put in order by their names
-    if path.exists() and ending in PICTURES:
-        raise InputError(f"it holds two pictures named {stem}.", "Send the slices of one volume.")
     if path.exists():
         path = folder / f"{stem}.{number}{ending}"
     with path.open("wb") as target:
