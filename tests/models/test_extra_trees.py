@@ -13,7 +13,7 @@ def test_a_leaf_is_the_weighted_mean_of_two_or_more_rows(seed, rows, columns, ou
     X = rng.normal(size=(rows, columns)).round(seed % 3).astype(np.float32)  # with ties
     targets, weights = rng.normal(size=(rows, outputs)), rng.uniform(0.1, 3, rows)
     trees = extra_trees(X, targets, weights, 3, seed)
-    for leaves in trees._leaves(X).T:
+    for leaves in trees._leaves(X):
         for leaf in np.unique(leaves):
             own = leaves == leaf
             assert own.sum() >= min(2, rows)

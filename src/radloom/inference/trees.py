@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 _WALKS_AT_ONCE = 200_000
+_STEPS_AT_ONCE = 4  # before the walks that have ended are dropped
 
 
 @dataclass(frozen=True)
@@ -18,16 +19,21 @@ class Trees:
     values: np.ndarray  # [node, output]
 
     def transform(self, X: np.ndarray) -> np.ndarray:
-        parts = np.array_split(X.astype(np.float32), len(X) * len(self.roots) // _WALKS_AT_ONCE + 1)  # as fitted
-        return np.vstack([self.values[self._leaves(part)].mean(axis=1) for part in parts])
+        X = np.ascontiguousarray(X, np.float32)  # as fitted
+        parts = np.array_split(X, len(X) * len(self.roots) // _WALKS_AT_ONCE + 1)
+        return np.vstack([self.values.take(self._leaves(part), axis=0).mean(axis=0) for part in parts])
 
     def _leaves(self, X: np.ndarray) -> np.ndarray:
-        """[row, tree]"""
-        nodes = np.tile(self.roots, len(X))
-        walking = np.arange(len(nodes))
-        while len(walking):
-            at = nodes[walking]
-            above = X[walking // len(self.roots), self.features[at]] > self.thresholds[at]
-            nodes[walking] = reached = self.children[at, above.view(np.uint8)]
-            walking = walking[reached != at]
-        return nodes.reshape(len(X), len(self.roots))
+        """[tree, row]. `take` reads an array as flat, and is twice as fast as indexing."""
+        nodes = np.repeat(self.roots, len(X))
+        row_starts = np.tile(np.arange(len(X)) * X.shape[1], len(self.roots))
+        leaves, walks = np.empty_like(nodes), np.arange(len(nodes))
+        while len(walks):
+            for _ in range(_STEPS_AT_ONCE):
+                parents = nodes
+                above = X.take(row_starts + self.features.take(parents)) > self.thresholds.take(parents)
+                nodes = self.children.take(2 * parents + above)
+            leaves[walks] = nodes
+            moving = np.flatnonzero(nodes != parents)
+            walks, nodes, row_starts = walks.take(moving), nodes.take(moving), row_starts.take(moving)
+        return leaves.reshape(len(self.roots), len(X))

@@ -4,7 +4,6 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.cluster import KMeans
 from sklearn.utils.class_weight import compute_sample_weight
 
 from radloom.inference.dense import forward
@@ -196,6 +195,8 @@ class SiameseClassifier(CalibratedClassifier):
         )
 
     def _references(self, codes: np.ndarray, labels: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        from sklearn.cluster import KMeans
+
         references, shares = [], []
         for label, of_class in enumerate(np.eye(len(self.classes_))):
             members, member_of_row = np.unique(codes[labels == label], axis=0, return_inverse=True)

@@ -38,11 +38,10 @@ def prepare_store(uri: str) -> None:
 
 def _migrate(database: sqlite3.Connection, path: Path) -> None:
     """MLflow migrates in many transactions, and cannot go on from the middle of one. So it is given a copy."""
-    latest = ScriptDirectory(str(Path(db_migrations.__file__).parent)).get_current_head()
-    if _revision(database) == latest:
+    if _is_current(database):
         return
     database.executescript("BEGIN EXCLUSIVE; PRAGMA locking_mode = EXCLUSIVE; COMMIT")  # held until it is closed
-    if _revision(database) == latest:  # another process was first
+    if _is_current(database):  # another process was first
         return
     in_memory = f"file:{uuid4().hex}?mode=memory&cache=shared"  # in a file, each step would wait for the disk
     with closing(sqlite3.connect(in_memory, uri=True)) as copy:
@@ -74,10 +73,11 @@ def _tables(database: sqlite3.Connection) -> list[str]:
     return [name for (name,) in database.execute("SELECT name FROM sqlite_master WHERE type = 'table'")]
 
 
-def _revision(database: sqlite3.Connection) -> str | None:
+def _is_current(database: sqlite3.Connection) -> bool:
     if "alembic_version" not in _tables(database):
-        return None
-    return database.execute("SELECT max(version_num) FROM alembic_version").fetchone()[0]
+        return False
+    (revision,) = database.execute("SELECT max(version_num) FROM alembic_version").fetchone()
+    return revision == ScriptDirectory(str(Path(db_migrations.__file__).parent)).get_current_head()
 
 
 def _holds_records(database: sqlite3.Connection) -> bool:
