@@ -165,3 +165,14 @@ def test_a_crash_and_a_deleted_artifact_leave_their_cause(pod):
     with pytest.raises(SystemExit):
         steps.preprocess(plan()["preprocess"], ["deleted"], "study")
     assert "Submit with kubeflow.cache: false" in pod.message.read_text()
+
+
+def test_submitting_one_model_leaves_the_challenger_on_a_better_one(radloom):
+    models = "{strong: {kind: logistic}, weak: {kind: forest, trees: 1}}"
+    radloom("run", **write_table(table()), cv__folds=3, cv__repeats=1, models=models)
+    Path("results").rename("earlier")
+    receipt, _ = finish(prepare(f"models={models}", model="weak"))
+
+    mlflow = MlflowClient(f"sqlite:///{Path('mlflow.db').absolute()}")
+    assert list(json.loads(receipt)["versions"]) == ["weak"]
+    assert mlflow.get_model_version_by_alias("radloom", "challenger").tags["model"] == "strong"

@@ -36,10 +36,12 @@ class Job:
     shard: tuple[int, int] | None = None
     commit: dict[str, str] = field(default_factory=dict)
     out: str | None = None  # of a local run
+    asked: list[str] = field(default_factory=list)  # the models named with --model
     error: str = ""  # in place of all else, for `stop_on_error`
 
     def narrowed(self, *sections: str, **changes: Any) -> Self:
-        return replace(self, params={key: self.params.get(key) for key in sections}, **changes)
+        asked = self.asked if "models" in sections else []
+        return replace(self, params={key: self.params.get(key) for key in sections}, asked=asked, **changes)
 
     def text(self) -> str:
         """Kubernetes expands $(...) in arguments, Argo {{...}}, and kfp.local the word python3."""
@@ -50,9 +52,10 @@ class Job:
 class PodStudy(Study):
     """A study in a folder of its own. The pipeline has just made the earlier results, so they need no check."""
 
-    def __init__(self, params: Params, out: Path):
+    def __init__(self, params: Params, out: Path, asked: Sequence[str]):
         super().__init__(params, out)
         self.results, self.jobs = self._results, self._jobs
+        self.models, self._asked = params.chosen_models(asked), asked
         self.sources: Sources | None = None  # of the opened cohort
         self.measured: Mapping[str, str] | None = None  # by the shards
 
@@ -63,8 +66,8 @@ class PodStudy(Study):
     @contextmanager
     def _call(self, models: Sequence[str] = (), *, shared: bool = False) -> Iterator[Call]:
         params = self.params
-        freshness = Freshness(params, params.models, Origin(), self.results, self.jobs)
-        call = Call(params, freshness, in_order=True, measured=self.measured)
+        freshness = Freshness(params, self.models, Origin(), self.results, self.jobs)
+        call = Call(params, freshness, self._asked, in_order=True, measured=self.measured)
         if self.sources:
             call.sources = self.sources
         yield call
@@ -83,7 +86,7 @@ def working(text: str, inputs: Sequence[str] = ()) -> Iterator[tuple[Job, PodStu
             shutil.copytree(folder, out, dirs_exist_ok=True)
         try:
             values = {key: value for key, value in job.params.items() if value is not None}
-            yield job, PodStudy(Params.parse(values, "Parameters"), out)
+            yield job, PodStudy(Params.parse(values, "Parameters"), out, job.asked)
         except InputError as error:
             error.args = (str(error).replace(scratch + os.sep, ""),)
             raise

@@ -72,12 +72,13 @@ def _plan(request: str, page: Page) -> dict[str, Any]:
         reading.narrowed(*sections, stamp=stamp, shard=(number, len(stamps))) for number, stamp in enumerate(stamps, 1)
     ]
     sharding = {"kubeflow": {"split_shards": params.kubeflow.split_shards}}
+    modelling = Job(job.params | sharding, stamp=code, asked=job.asked)
     return {
         "case_shards": _texts(case_shards),
         "extract": reading.narrowed("data", "extract", "cv", stamp=digest(code, stamps, sheets)).text(),
         "preprocess": reading.narrowed("data", "cv", "prepare", stamp=digest(code, sheets)).text(),
-        "models": Job(job.params | sharding, stamp=code).narrowed("search", "models", "device", "kubeflow").text(),
-        "evaluate": Job(job.params, stamp=code).narrowed("models", "report").text(),
+        "models": modelling.narrowed("search", "models", "device", "kubeflow").text(),
+        "evaluate": modelling.narrowed("models", "report").text(),
         "register": job.narrowed("tracking").text(),
     }
 
@@ -91,11 +92,11 @@ def _plan_training(text: str, inputs: Sequence[str]) -> dict[str, Any]:
         study.check_models()
         count = min(study.params.kubeflow.split_shards, len(cpu_batches(load_dataset(study.results))))
     shards = [(number, count) for number in range(1, count + 1)]
-    searches = needs_search(study.params, study.params.models)
+    searches = needs_search(study.params, study.models)
     searching = [job.narrowed("search", "device", shard=shard) for shard in shards if searches]
     training: dict[bool, list[Job]] = {True: [], False: []}
-    for name, model in study.params.models.items():
-        alone = replace(job, params=job.params | {"models": {name: job.params["models"][name]}})
+    for name, model in study.models.items():
+        alone = replace(job, params=job.params | {"models": {name: job.params["models"].get(name) or {}}}, asked=[])
         training[uses_networks(model)] += [alone.narrowed("search", "models", "device", shard=each) for each in shards]
     on_cpu = replace(job, params=job.params | {"device": "cpu"}).narrowed("search", "device")
     return {

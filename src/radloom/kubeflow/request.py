@@ -22,8 +22,7 @@ class Request:
         self._file = file
         self.folder = (file.parent if file else Path()).absolute()
         self.params.check_primary(models)
-        self.models = self.params.chosen_models(models)
-        self._values["models"] = {name: self._values["models"].get(name) or {} for name in self.models}
+        self.models, self._asked = self.params.chosen_models(models), list(models)
 
     def job(self, out: Path | None = None) -> Job:
         """With `out`, for this machine."""
@@ -43,7 +42,7 @@ class Request:
                 values[section] = values[section] | {key: path.as_posix()}
         cohort, chosen = self._cohort(out is not None), self.params.model_copy(update={"models": self.models})
         lineage = lineage_of_request(chosen, self._file, local=out is not None)
-        return Job(values, cohort, commit=lineage, out=str(out) if out else None)
+        return Job(values, cohort, commit=lineage, out=str(out) if out else None, asked=self._asked)
 
     def _device(self) -> str:
         """Never `auto`: a pod whose GPU does not work must fail, and not train on its CPUs."""
