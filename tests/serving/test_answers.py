@@ -9,6 +9,7 @@ from synthetic import OUTCOMES, centres, with_outcome, write_cohort, write_table
 
 from radloom import InputError, load_model
 from radloom.cohort.scans import scan
+from radloom.prediction.overrides import Overrides
 from radloom.serving.fields import Fields, Interface, Upload
 from radloom.serving.openapi import describe_predict
 from radloom.serving.predictor import Predictor
@@ -29,7 +30,7 @@ def served(model, row, folder, predictor=None):
     for number, name in enumerate(name for name in row if name.startswith(("image", "mask")) and row[name]):
         (scratch / str(number)).write_bytes(Path(folder, row[name]).read_bytes())
         row = row | {name: Upload(scratch.absolute() / str(number), "", "")}
-    interface, predictor = Interface(model.bundle), predictor or Predictor(model.bundle, {}, 2**30)
+    interface, predictor = Interface(model.bundle), predictor or Predictor(model.bundle, Overrides(), 2**30)
     answer = {"id": row["id"]} | predictor.answer(interface.submission(Fields(row)), scratch).columns
     answer |= model.identity._asdict()
     described = describe_predict(model.bundle, interface)["responses"]["200"]["content"]["application/json"]["schema"]
@@ -75,7 +76,7 @@ def test_every_feature_set_with_a_ring_a_joined_table_and_an_encoder_elsewhere(r
     assert expected["out_of_range"].tolist() == [True, False, False]
 
     monkeypatch.setattr(scan, "MAX_FILE_VOXELS", scan.MAX_FILE_VOXELS)  # a worker lowers it for good
-    predictor = Predictor(model.bundle, {"encoder_folder": elsewhere}, 2**30)
+    predictor = Predictor(model.bundle, Overrides(extract={"encoder_folder": elsewhere}), 2**30)
     predictor.warm_up(Path())
     for row, of_predict in zip(new.to_dict("records"), expected.to_dict("records"), strict=True):
         assert served(model, row, "data", predictor) == pytest.approx(of_predict, abs=1e-5)

@@ -456,6 +456,6 @@ def test_a_server_that_cannot_start_says_why(radloom, monkeypatch):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         port = f"--port={taken.getsockname()[1]}"
         assert "cannot listen" in radloom("serve", BUNDLE, port, status=2)
-        assert "takes only data.regions" in radloom("serve", BUNDLE, port, extract__preset="ct", status=2)
+        assert "all parameters but data.regions" in radloom("serve", BUNDLE, port, extract__preset="ct", status=2)
         monkeypatch.setenv("RADLOOM_TOKEN", "")
         assert "token is empty" in radloom("serve", BUNDLE, port, status=2)

@@ -19,14 +19,11 @@ from radloom.inference.distribution import effective_size
 from radloom.inference.spelling import spelling
 from radloom.levels import one_spelling
 from radloom.outcomes.kinds import outcome_of
-from radloom.params.study import ColumnPart, Data, set_values
+from radloom.params.study import ColumnPart, Data
 from radloom.prediction.drift import Drift, DriftTest
 from radloom.prediction.features import Values, features_of, numbers_of
+from radloom.prediction.overrides import Overrides
 from radloom.runtime.progress import say, warn
-
-_SHEET_KEYS = ("page", "labels", "labels_page", "labels_id", "labels_by")
-OUTCOME_KEYS = ("target", "time", "event", "event_values")
-_SETTABLE = ("id", *OUTCOME_KEYS, *_SHEET_KEYS, "joined_table", "exclude", "regions", "site", "patient")
 
 
 @dataclass(frozen=True)
@@ -72,22 +69,10 @@ class Predictions:
         return outcome.performance(scored, "external").with_intervals
 
 
-def data_overrides(overrides: Mapping[str, Any]) -> dict[str, Any]:
-    """The keys of `data` that `overrides` sets, and any `encoder_folder`. The bundle fixes all other parameters."""
-    values: dict[str, Any] = {}
-    set_values(values, overrides)
-    given = values.pop("data", {})
-    folder = values.pop("extract") if list(values.get("extract") or ()) == ["encoder_folder"] else {}
-    if values or not isinstance(given, dict) or given.keys() - set(_SETTABLE):
-        settable = [*(f"data.{key}" for key in _SETTABLE), "extract.encoder_folder"]
-        raise InputError(f"The bundle fixes all parameters but {listing(settable, len(settable))}.")
-    return given | folder
-
-
 def apply_bundle(
     bundle: Bundle,
     cases: Path,
-    given: dict[str, Any],
+    given: Overrides,
     cache: Path,
     jobs: int | None,
     *,
@@ -99,17 +84,15 @@ def apply_bundle(
     Args:
         bundle: The model.
         cases: A table of features, or a manifest of images and masks.
-        given: The keys of `data` in which this sheet differs from the training sheet, and any `encoder_folder`.
+        given: How this sheet and its files differ from those of training.
         cache: A folder for the features that are extracted from images.
         jobs: How many cores extract them. None uses all.
         scoring: Whether to read the true outcomes, if the sheet has them.
         keep_going: Whether to predict the other cases if some have an error.
     """
-    given = dict(given)
-    encoder_folder = given.pop("encoder_folder", None)
-    sources = _with_patients(_sources(bundle, cases, given), bundle)
+    sources = _with_patients(_sources(bundle, cases, given.data), bundle)
     ids = sources.sheet.ids(sources.data.id)
-    is_told = given.keys() & {"labels", *sources.data.outcome_keys}
+    is_told = given.data.keys() & {"labels", *sources.data.outcome_keys}
     has_labels = scoring and (is_told or all(map(sources.sheet.find, sources.data.outcome_columns)))
     truth = pd.DataFrame({"stratum": [""] * len(ids)})
     try:
@@ -121,7 +104,7 @@ def apply_bundle(
     patients = sources.patients.names if (truth["stratum"] != "").any() else ids.reset_index(drop=True)
 
     clinical = _clinical_and_site(sources, bundle)
-    features = features_of(sources, bundle, cache, jobs, encoder_folder)
+    features = features_of(sources, bundle, cache, jobs, given)
     errors = clinical.errors + features.errors
     failed = sources.ids.isin([error.case for error in errors])
     if errors and (failed.all() or not keep_going):

@@ -19,6 +19,7 @@ from radloom.extraction.settings_digest import settings_digest, value_settings
 from radloom.findings import describe
 from radloom.inference.bundle import SETTINGS_DIGEST, Bundle
 from radloom.params.extract import DEEP_OPTIONS
+from radloom.prediction.overrides import Overrides
 from radloom.runtime.process import cores
 from radloom.runtime.progress import warn
 from radloom.workspace.layout import Results
@@ -51,17 +52,16 @@ def file_column(kind: str, name: str) -> str:
     return f"{kind}_{name}" if name else kind
 
 
-def features_of(sources: Sources, bundle: Bundle, cache: Path, jobs: int | None, encoder_folder: str | None) -> Values:
+def features_of(sources: Sources, bundle: Bundle, cache: Path, jobs: int | None, given: Overrides) -> Values:
     """The features that the model uses, and those by which its training cases are recognised.
 
     They are extracted from images if the model was trained on images and the sheet has none of its features.
-    `encoder_folder` is where the encoder of deep features now is. Its digest must be the bundle's.
     """
     sheet, of_scans = sources.sheet, scan_features(bundle)
     joined = [name for name in bundle.measured if name.startswith(JOINED)]
     if of_scans and not any(map(sheet.find, of_scans)):
         own = _joined(sources, joined)  # first, so that an error in it does not wait for the scans
-        measured = _from_images(sources, bundle, cache, jobs, encoder_folder)
+        measured = _from_images(sources, bundle, cache, jobs, given)
         return replace(measured, table=beside(measured.table, own.table), errors=own.errors + measured.errors)
     if bundle.extraction and joined and not of_scans:
         return _joined(sources, joined)
@@ -138,10 +138,10 @@ def _from_table(sources: Sources, features: list[str], bundle: Bundle) -> Values
     return numbers_of(sources, sheet, list(filter(None, columns)), features)
 
 
-def _from_images(sources: Sources, bundle: Bundle, cache: Path, jobs: int | None, encoder_folder: str | None) -> Values:
+def _from_images(sources: Sources, bundle: Bundle, cache: Path, jobs: int | None, given: Overrides) -> Values:
     from radloom.prediction.scans import NewScans  # a table should not wait for ITK and Numba
 
-    scans = NewScans(sources, bundle, cache, encoder_folder)
+    scans = NewScans(sources, bundle, cache, given)
     cases = scans.measure_all(cores(jobs))
     findings = [finding for case in cases for finding in case.findings]
     errors = [finding for finding in findings if finding.level == "error"]

@@ -13,6 +13,7 @@ from radloom.inference.bundle import Bundle, BundleError
 from radloom.outcomes.base import value_and_interval
 from radloom.outcomes.kinds import METRICS, outcome_of
 from radloom.params.study import Promote
+from radloom.prediction.overrides import OUTCOME_KEYS, Overrides
 from radloom.runtime.progress import warn
 from radloom.schema import as_yaml
 from radloom.tracking.registry import Registry, ReportedResult, Version
@@ -166,12 +167,12 @@ class Gate:
 
     def _of_holdout(self, holdout: Path, bundles: list[Bundle]) -> Iterator[Condition]:
         """`bundles` are the candidate's and, if the two are compared here, the champion's."""
-        from radloom.prediction.apply import OUTCOME_KEYS, apply_bundle
+        from radloom.prediction.apply import apply_bundle
 
         # Both read the outcome from the columns that the candidate was trained with.
         sheet = bundles[0].sheet
-        given = {key: sheet[key] for key in OUTCOME_KEYS if key in sheet}
-        given |= {"labels": self.params.labels, "encoder_folder": self.encoder_folder and str(self.encoder_folder)}
+        data = {key: sheet[key] for key in OUTCOME_KEYS if key in sheet} | {"labels": self.params.labels}
+        given = Overrides(data, {"encoder_folder": self.encoder_folder} if self.encoder_folder else {})
         with TemporaryDirectory() as cache:
             try:
                 predictions = [apply_bundle(bundle, holdout, given, Path(cache), self.jobs) for bundle in bundles]

@@ -13,8 +13,9 @@ from radloom.cohort.sheets.frames import has_column, parquet_of, with_index_as
 from radloom.errors import InputError, listing
 from radloom.inference.bundle import DESCRIPTION, REASON, Bundle, BundleError
 from radloom.params.python_values import plain
-from radloom.prediction.apply import Predictions, apply_bundle, data_overrides, log_warnings
+from radloom.prediction.apply import Predictions, apply_bundle, log_warnings
 from radloom.prediction.explain import explain
+from radloom.prediction.overrides import Overrides
 from radloom.runtime.process import command_settings, cores
 from radloom.runtime.stamp import file_digest
 
@@ -119,7 +120,7 @@ class Model:
     def _apply(
         self, cases: pd.DataFrame | str | os.PathLike[str], jobs: int | None, overrides: Mapping[str, Any] | None
     ) -> Predictions:
-        given = data_overrides(plain(overrides or {}))
+        given = Overrides.parse(plain(overrides or {}))
         jobs = cores(jobs)
         with command_settings, TemporaryDirectory() as scratch:
             cache = Path(scratch)
@@ -137,11 +138,11 @@ class Model:
         log_warnings(found)
         return found
 
-    def _predict_frame(self, cases: pd.DataFrame, given: dict[str, Any], cache: Path, jobs: int) -> Predictions:
+    def _predict_frame(self, cases: pd.DataFrame, given: Overrides, cache: Path, jobs: int) -> Predictions:
         """The frame is saved as a sheet, so that it is read exactly as a file would be."""
         source, sheet = "The DataFrame", cache / "cases.parquet"
         has_id_column = has_column(cases, self.bundle.sheet["id"]) or has_column(cases, "id")
-        if "id" not in given and not has_id_column:
+        if "id" not in given.data and not has_id_column:
             cases = with_index_as(cases, "id")
         sheet.write_bytes(parquet_of(cases, source, names_files=True))
         try:

@@ -21,6 +21,7 @@ from radloom.extraction.workers import examine_here
 from radloom.inference.bundle import Bundle
 from radloom.params.extract import DerivedRegion, Extract
 from radloom.prediction.features import file_column, scan_features
+from radloom.prediction.overrides import Overrides, without_params_file
 from radloom.schema import as_yaml
 
 
@@ -59,12 +60,10 @@ class _InMemory(Entry):
         self._parts.pop(part, None)
 
 
-def extraction_params(bundle: Bundle, encoder_folder: str | None = None) -> Extract:
-    """The settings by which a bundle measures new cases. `encoder_folder` is where its encoder now is."""
+def extraction_params(bundle: Bundle, given: Overrides | None = None) -> Extract:
+    """The settings by which a bundle measures new cases. An encoder in another folder must have the bundle's digest."""
     assert bundle.extraction is not None
-    settings = bundle.extraction["extract"] | {"perturbations": 0}
-    if encoder_folder:
-        settings["encoder_folder"] = encoder_folder
+    settings = bundle.extraction["extract"] | {"perturbations": 0} | (given.extract if given else {})
     return Extract.parse(settings, "The bundle's extraction settings")
 
 
@@ -75,19 +74,21 @@ class NewScans:
         sources: A manifest with the model's images and masks.
         bundle: The model.
         cache: A folder for the features of the manifest's cases.
-        encoder_folder: Where the encoder of deep features now is.
+        given: How the files differ from those of training.
 
     Attributes:
         names: The features that the model uses, and those by which its training cases are recognised.
+        names_labels: Whether `data.regions` says which labels to measure. A case's own `Label` then does not count.
     """
 
-    def __init__(self, sources: Sources, bundle: Bundle, cache: Path, encoder_folder: str | None = None):
+    def __init__(self, sources: Sources, bundle: Bundle, cache: Path, given: Overrides):
         assert bundle.extraction is not None
         self.recipe = bundle.extraction
         sheet = manifest_for(sources, self.recipe)
-        self._scans = Scans(sources, extraction_params(bundle, encoder_folder), cache, sheet)
+        self._scans = Scans(sources, extraction_params(bundle, given), cache, sheet)
         identifying = [name for name in bundle.fingerprints.features if not name.startswith(JOINED)]
         self.names = list(dict.fromkeys([*scan_features(bundle), *identifying]))
+        self.names_labels = any(not isinstance(each, DerivedRegion) for each in (sources.data.regions or {}).values())
 
     def measure_all(self, jobs: int) -> list[MeasuredCase]:
         """The cases of the manifest."""
@@ -104,7 +105,7 @@ class NewScans:
         manifest, inspection = self._scans.manifest, entry.inspection()
         if inspection is None:
             raise InputError("A case has gone from the cache during the run. Run it again.")
-        findings = findings_of(case, inspection)
+        findings = list(map(without_params_file, findings_of(case, inspection)))
         if inspection.has_errors:
             return MeasuredCase(np.full(len(self.names), np.nan), findings, [])
 

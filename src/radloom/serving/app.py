@@ -12,12 +12,12 @@ from fastapi.responses import JSONResponse, PlainTextResponse
 from fastapi_swagger import patch_fastapi
 from prometheus_client import CONTENT_TYPE_LATEST
 
-from radloom.errors import InputError
+from radloom.errors import InputError, MachineError
 from radloom.prediction.features import file_column
 from radloom.prediction.model import Model
 from radloom.runtime.progress import warn
 from radloom.serving.bodies import read_fields
-from radloom.serving.errors import RefusalError, UnauthorisedError, UnavailableError
+from radloom.serving.errors import UnauthorisedError, status_of
 from radloom.serving.fields import Fields, Interface, Upload
 from radloom.serving.monitor import Monitor, Visit
 from radloom.serving.openapi import SECURED, TOKEN_SCHEME, describe_predict
@@ -83,14 +83,12 @@ class Endpoints:
         except InputError as error:
             response = self._refusal(error, visit.id)
         except OSError as error:
-            response = self._refusal(UnavailableError(f"The upload cannot be stored ({error.strerror})."), visit.id)
+            response = self._refusal(MachineError(f"The upload cannot be stored ({error.strerror})."), visit.id)
         try:
             self._monitor.record(visit, response.status_code)
         except OSError as error:
             warn(f"The audit log cannot be written: {error}")
-            response = self._refusal(
-                UnavailableError("The audit log cannot be written, so no answer is given."), visit.id
-            )
+            response = self._refusal(MachineError("The audit log cannot be written, so no answer is given."), visit.id)
             self._monitor.count(response.status_code)
         response.headers.update({"X-Request-ID": visit.request_id, "Cache-Control": "no-store"})
         return response
@@ -128,7 +126,7 @@ class Endpoints:
 
     async def _predict(self, request: Request, visit: Visit) -> None:
         if self._in_progress >= self._options.jobs + _MOST_WAITING:
-            raise UnavailableError("Too many requests are waiting.", "Try again in a few seconds.")
+            raise MachineError("Too many requests are waiting.", "Try again in a few seconds.")
         self._in_progress += 1
         try:
             # All files of the request lie in this folder, which is gone before the answer is sent.
@@ -153,6 +151,6 @@ class Endpoints:
             raise UnauthorisedError("The token is missing or wrong.", "Send the header  Authorization: Bearer TOKEN")
 
     def _refusal(self, error: InputError, case: str | None = None) -> JSONResponse:
-        status = error.status if isinstance(error, RefusalError) else 422
+        status = status_of(error)
         detail = str(error).encode(errors="replace").decode()  # it may quote a damaged header
         return JSONResponse({"id": case, "detail": detail} | self._identity, status, _HEADERS.get(status))

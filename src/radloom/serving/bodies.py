@@ -2,6 +2,7 @@
 
 import asyncio
 import hashlib
+from codecs import BOM_UTF8
 from collections.abc import AsyncIterator
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -38,7 +39,9 @@ async def read_fields(request: Request, options: ServerOptions, folder: Path) ->
         raise InputError("The connection was closed before the request's end.") from None
     except TimeoutError:
         raise TooSlowError(f"The request did not arrive within {options.timeout} s.") from None
-    return _json_object(body) if kind == JSON else _plain_form(body)
+    body = body.removeprefix(BOM_UTF8)
+    is_json = kind == JSON or body.startswith(b"{")  # `curl --data` calls any body a form
+    return _json_object(body) if is_json else _plain_form(body)
 
 
 async def _chunks(request: Request, most_megabytes: int) -> AsyncIterator[bytes]:

@@ -1,25 +1,22 @@
-"""Why a request gets no prediction. Any other `InputError` is answered with 422."""
+"""Why a request gets no prediction, by the status that it is answered with."""
 
-from typing import ClassVar
-
-from radloom.errors import InputError
+from radloom.errors import InputError, MachineError
 
 
-class RefusalError(InputError):
-    status: ClassVar[int]
+class UnauthorisedError(InputError):
+    """The token is missing or wrong."""
 
 
-class UnauthorisedError(RefusalError):
-    status = 401
+class TooSlowError(InputError):
+    """The upload did not arrive in time."""
 
 
-class TooSlowError(RefusalError):
-    status = 408
+class TooLargeError(InputError):
+    """The request, or what it unpacks to, is over a limit."""
 
 
-class TooLargeError(RefusalError):
-    status = 413
+_STATUSES = {UnauthorisedError: 401, TooSlowError: 408, TooLargeError: 413, MachineError: 503}
 
 
-class UnavailableError(RefusalError):
-    status = 503
+def status_of(error: InputError) -> int:
+    return _STATUSES.get(type(error), 422)

@@ -1,7 +1,7 @@
 """A request's fields as one case. They are the columns of one row of the sheet that `radloom predict` takes."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from math import nan
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -18,7 +18,6 @@ from radloom.prediction.features import file_column, scan_features
 
 REGIONS = "regions"
 LONGEST_ID = 200
-_CHOICES = {"Label": 1, "Label_channel": 0}  # as in PyRadiomics' batch file, with their least values
 
 
 class Upload(NamedTuple):
@@ -38,14 +37,16 @@ class Submission:
         values: The model's inputs that came as fields.
         files: By kind and name, its images and masks. None if its features were sent.
         regions: JSON for `data.regions`, if its ROIs have other labels or names than the server expects.
-        choices: Its `Label` and `Label_channel`, each or None.
+        label: The label of its mask to measure, from the field `Label`.
+        mask_channel: The layer of its mask to measure, from the field `Label_channel`.
     """
 
     id: str
     values: dict[str, float | str]
     files: dict[tuple[str, str], Upload] | None = None
     regions: str = ""
-    choices: list[int | None] = field(default_factory=list)
+    label: int | None = None
+    mask_channel: int | None = None
 
 
 class Fields:
@@ -112,6 +113,8 @@ class Interface:
         name = fields.text("id", self._id_column)
         if not 0 < len(name) <= LONGEST_ID or not name.isprintable():
             raise InputError(f"The field id must name the case, in one line of up to {LONGEST_ID} characters.")
+        if "\N{REPLACEMENT CHARACTER}" in name:  # two patients' names could become one
+            raise InputError("The field id is not in UTF-8.", "Send it in that encoding.")
         return name
 
     def submission(self, fields: Fields) -> Submission:
@@ -123,7 +126,8 @@ class Interface:
         if fields.values.keys().isdisjoint(self._scan_features) and not fields.find(self._scan_features[0]):
             values = self._values(fields, self.beside_scans)
             regions = fields.text(REGIONS) if REGIONS not in self._other_roles else ""
-            return Submission(case, values, self._files(fields), regions, self._choices(fields))
+            label, channel = self._choice(fields, "Label", least=1), self._choice(fields, "Label_channel", least=0)
+            return Submission(case, values, self._files(fields), regions, label, channel)
         if has_files:
             raise InputError("The request has both files and the model's features.", "Send one or the other.")
         self._check_settings(fields.text(SETTINGS_DIGEST))
@@ -168,14 +172,16 @@ class Interface:
                 raise InputError(cause, f"Upload the file, as with  curl -F {file_column(kind, name)}=@FILE")
         return files
 
-    def _choices(self, fields: Fields) -> list[int | None]:
-        choices: list[int | None] = []
-        for name, least in _CHOICES.items():
-            text = fields.text(name) if name in fields.values and normalise_name(name) not in self._other_roles else ""
-            if text and not (text.isdecimal() and len(text) < 10 and int(text) >= least):
-                raise InputError(f"The field {name} picks a part of the mask.", f"Give a whole number from {least}.")
-            choices.append(int(text) if text else None)
-        return choices
+    def _choice(self, fields: Fields, name: str, least: int) -> int | None:
+        """As in PyRadiomics' batch file, beside one plain `image` and `mask`. In other letters it may be a class."""
+        if any(own_name for _, own_name in self.files) or normalise_name(name) in self._other_roles:
+            return None
+        text = spelling(fields.text(name))
+        if text.isdecimal() and len(text) < 10 and int(text) >= least:
+            return int(text)
+        if text and name in fields.values:
+            raise InputError(f"The field {name} picks a part of the mask.", f"Give a whole number from {least}.")
+        return None
 
     def _check_settings(self, stated: str) -> None:
         fix = "Send the scan and its mask, or features from `radloom predict --inputs`."

@@ -14,18 +14,20 @@ from radloom.cohort.cohort import Sources
 from radloom.cohort.sheets.cells import Cells
 from radloom.cohort.sheets.manifest import Case
 from radloom.cohort.sheets.sheet import Sheet
-from radloom.errors import InputError
+from radloom.errors import InputError, MachineError
 from radloom.inference.bundle import REASON, Bundle
 from radloom.params.study import Data
 from radloom.prediction.apply import error_as_reason, flag
 from radloom.prediction.drift import DriftTest
 from radloom.prediction.features import file_column
+from radloom.prediction.overrides import Overrides
 from radloom.serving.fields import REGIONS, Interface, Submission
 
 if TYPE_CHECKING:
     from radloom.prediction.scans import NewScans
 
 _BYTES_OF_A_VOXEL = 2  # in CT and MRI
+_REGIONS_EXAMPLE = '{"tumour": ["GTV-1"]}'
 
 
 class Answer(NamedTuple):
@@ -47,11 +49,11 @@ class Predictor:
 
     Args:
         bundle: The model.
-        given: `regions` and `encoder_folder`, where they differ from training.
+        given: How the requests' files differ from those of training.
         most_bytes: What the files of a request may unpack to.
     """
 
-    def __init__(self, bundle: Bundle, given: Mapping[str, Any], most_bytes: int):
+    def __init__(self, bundle: Bundle, given: Overrides, most_bytes: int):
         self._bundle, self._given, self._most_bytes = bundle, given, most_bytes
         self._files = Interface(bundle).files
         self._drift = DriftTest(bundle)
@@ -76,7 +78,7 @@ class Predictor:
             sitk.GetImageFromArray(np.random.default_rng(0).integers(1, 99, shape, np.int16)), paths["image"]
         )
         sitk.WriteImage(sitk.GetImageFromArray(ball.astype(np.uint8)), paths["mask"])
-        scans.measure(_case("", {file: paths[file[0]] for file in self._files}, [1]))
+        scans.measure(_case("", {file: paths[file[0]] for file in self._files}, label=1))
         limit_voxels(self._most_bytes // _BYTES_OF_A_VOXEL)
 
     def answer(self, submission: Submission, scratch: Path) -> Answer:
@@ -106,13 +108,16 @@ class Predictor:
                 raise type(error)(f"{file_column(*file)}: {error}") from None
 
         scans = self._scans(submission.regions)
-        case = scans.measure(_case(submission.id, paths, submission.choices))
-        if errors := [error_as_reason(finding) for finding in case.findings if finding.level == "error"]:
-            message = "\n".join(errors)
+        label = None if scans.names_labels else submission.label
+        case = scans.measure(_case(submission.id, paths, label, submission.mask_channel))
+        if errors := [finding for finding in case.findings if finding.level == "error"]:
+            message = "\n".join(map(error_as_reason, errors))
             for (kind, name), path in paths.items():
                 message = message.replace(f"{kind} {path}", file_column(kind, name))
-            hint = f" In a request, send them as JSON in the field {REGIONS}." if "data.regions" in message else ""
-            raise InputError(message.replace(f"{scratch}{os.sep}", "") + hint)
+            if "data.regions" in message:
+                message += f"\nFor this request alone, send the field {REGIONS}, as in {_REGIONS_EXAMPLE}"
+            kind_of_error = MachineError if any(error.code == "out-of-memory" for error in errors) else InputError
+            raise kind_of_error(message.replace(f"{scratch}{os.sep}", ""))
         if not case.has_features:
             raise InputError(f"The case has no features: {case.flags[0]}.", "Check its mask and the names of its ROIs.")
         return dict(zip(scans.names, case.features.tolist(), strict=True)), case.flags
@@ -122,11 +127,11 @@ class Predictor:
         from radloom.prediction.scans import NewScans  # a model of a table should not load ITK and Numba
 
         assert self._bundle.extraction is not None
-        stated = self._given.get(REGIONS, self._bundle.extraction[REGIONS])
+        stated = self._given.data.get(REGIONS, self._bundle.extraction[REGIONS])
         try:
             stated = json.loads(regions) if regions else stated
         except (ValueError, RecursionError):
-            raise InputError(f"The field {REGIONS} is not JSON.", 'Write it as in {"tumour": ["GTV-1"]}') from None
+            raise InputError(f"The field {REGIONS} is not JSON.", f"Write it as in {_REGIONS_EXAMPLE}") from None
         if isinstance(stated, dict):  # a ring is as in training, whatever its parent's labels are
             trained = self._bundle.extraction[REGIONS] or {}
             rings = {name: region for name, region in trained.items() if isinstance(region, dict)}
@@ -134,9 +139,9 @@ class Predictor:
         sources = Sources(Data.parse({REGIONS: stated}, "The request" if regions else "--set data"))
         columns = ["id", *(file_column(*file) for file in self._files)]
         sources.sheet = Sheet(Path("request"), Cells.of(columns, [(1, columns)]))
-        return NewScans(sources, self._bundle, Path(), self._given.get("encoder_folder"))
+        return NewScans(sources, self._bundle, Path(), self._given)
 
 
-def _case(name: str, paths: Mapping[tuple[str, str], Path], choices: list[int | None]) -> Case:
+def _case(name: str, paths: Mapping[tuple[str, str], Path], label: int | None, channel: int | None = None) -> Case:
     images, masks = ({key: path for (of, key), path in paths.items() if of == kind} for kind in ("image", "mask"))
-    return Case(name, images, masks, *choices)
+    return Case(name, images, masks, label, channel)

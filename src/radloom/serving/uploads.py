@@ -4,6 +4,7 @@ A reader goes by a file's ending, and follows a header to other files. So the co
 name is made here, and a header that names another file is refused.
 """
 
+import errno
 import mmap
 import re
 import shutil
@@ -19,7 +20,7 @@ import SimpleITK as sitk
 from radloom.cohort.scans import nifti
 from radloom.cohort.scans.pictures import PICTURES
 from radloom.cohort.scans.scan import CUT_SHORT
-from radloom.errors import InputError
+from radloom.errors import InputError, MachineError
 from radloom.serving.errors import TooLargeError
 from radloom.serving.options import MEGABYTE
 
@@ -82,7 +83,9 @@ class Unpacker:
             raise
         except RuntimeError:  # which NotImplementedError is too
             raise InputError("it is encrypted, or packed by an unknown method.", "Send a plain zip file.") from None
-        except _DAMAGED:
+        except _DAMAGED as error:
+            if isinstance(error, OSError) and error.errno == errno.ENOSPC:
+                raise MachineError("it cannot be unpacked, since the server's disk is full.") from None
             raise InputError(*CUT_SHORT) from None
         path.unlink()
 

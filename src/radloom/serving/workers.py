@@ -12,9 +12,8 @@ from queue import SimpleQueue
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from radloom.errors import InputError
+from radloom.errors import InputError, MachineError
 from radloom.runtime.process import environment
-from radloom.serving.errors import UnavailableError
 from radloom.serving.fields import Submission
 from radloom.serving.predictor import Answer, Predictor
 
@@ -44,7 +43,7 @@ class Worker:
         try:
             self.wait_until_ready()
         except InputError as error:  # which is not the request's fault
-            raise UnavailableError(f"A worker cannot start. {error}") from None
+            raise MachineError(f"A worker cannot start. {error}") from None
         with suppress(BrokenPipeError):  # the reply tells
             self._pipe.send((submission, scratch))
         return self._reply(self._timeout)
@@ -80,7 +79,7 @@ class Worker:
                 cause, fix = f"The case took more than {timeout} s.", "Crop it, or raise the server's --timeout."
             else:
                 cause, fix = "The worker died, for lack of memory or on a damaged file.", "Check the files, and retry."
-            raise UnavailableError(cause, fix) from None
+            raise MachineError(cause, fix) from None
         if isinstance(reply, InputError):
             raise reply
         return reply
@@ -138,6 +137,8 @@ def _answer_or_error(predictor: Predictor, submission: Submission, scratch: Path
         return predictor.answer(submission, scratch)
     except InputError as error:
         return error
+    except MemoryError:
+        return MachineError("There is not enough memory for the case.", "Crop it, or use fewer --jobs.")
     except Exception as error:  # readers raise anything on a damaged file. The message may quote it, so is not logged
         _logger.error(f"{type(error).__name__} in a worker:\n{''.join(traceback.format_tb(error.__traceback__))}")
         return InputError(

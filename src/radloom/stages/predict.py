@@ -9,9 +9,10 @@ import pandas as pd
 
 from radloom.errors import InputError
 from radloom.outcomes.kinds import outcome_of
-from radloom.prediction.apply import Predictions, apply_bundle, data_overrides, log_warnings
+from radloom.prediction.apply import Predictions, apply_bundle, log_warnings
 from radloom.prediction.explain import explain
 from radloom.prediction.model import load_model
+from radloom.prediction.overrides import Overrides
 from radloom.runtime.files import write_csv, write_json
 from radloom.runtime.progress import say
 from radloom.workspace.layout import protect_inputs
@@ -35,9 +36,9 @@ def predict(
             raise InputError(f"--{flag} {path} is a folder. Name a file, such as {path / 'predictions.csv'}")
     if explanations and explanations.resolve() in [path.resolve() for path in (out, inputs) if path]:
         raise InputError(f"--explain needs a file of its own, and {explanations} is taken by --out or --inputs.")
-    given = data_overrides(overrides)
+    given = Overrides.parse(overrides)
     scores_file, drift_file = out.with_suffix(".metrics.json"), out.with_suffix(".drift.json")
-    sheets = [Path(given[key]) for key in ("labels", "joined_table") if given.get(key)]
+    sheets = [Path(given.data[key]) for key in ("labels", "joined_table") if given.data.get(key)]
     protect_inputs([cases, *sheets], filter(None, [out, scores_file, drift_file, inputs, explanations]))
     cache = out.with_name(f".{out.name}.cache")  # kept after a case with an error, for the next try
     loaded = load_model(model)

@@ -14,8 +14,8 @@ from typing import Any, BinaryIO
 import uvicorn
 
 from radloom.errors import InputError
-from radloom.params.study import set_values
 from radloom.prediction.model import load_model
+from radloom.prediction.overrides import Overrides
 from radloom.runtime.progress import say, warn
 from radloom.serving.app import Endpoints
 from radloom.serving.options import MEGABYTE, ServerOptions
@@ -27,7 +27,7 @@ def serve(source: str, options: ServerOptions, overrides: Mapping[str, Any]) -> 
     """`source` is a bundle's folder or a registered model. It is loaded once, so moving an alias changes nothing."""
     if options.token is not None and not re.fullmatch(r"[!-~]+", options.token):
         raise InputError("The token is empty, or has a space or a sign beyond ASCII. Correct --token or RADLOOM_TOKEN.")
-    given = _given(overrides)
+    given = Overrides.parse(overrides, data_keys=["regions"])
     model = load_model(source)
     new_predictor = partial(Predictor, model.bundle, given, options.max_unpacked * MEGABYTE)
     workers = Workers(options.jobs, new_predictor, options.timeout)
@@ -44,15 +44,6 @@ def serve(source: str, options: ServerOptions, overrides: Mapping[str, Any]) -> 
         listener.listen()
         say(f"Serving at http://{f'[{address}]' if ':' in address else address}:{options.port}/docs")
         uvicorn.Server(uvicorn.Config(app, log_level="warning", server_header=False, ws="none")).run([listener])
-
-
-def _given(overrides: Mapping[str, Any]) -> dict[str, Any]:
-    values: dict[str, Any] = {}
-    for key in overrides:
-        if not re.fullmatch(r"data\.regions(\..+)?|extract\.encoder_folder", key):
-            raise InputError(f"--set {key}: a server takes only data.regions and extract.encoder_folder.")
-    set_values(values, overrides)
-    return values.get("data", {}) | values.get("extract", {})
 
 
 def _bound(options: ServerOptions) -> socket.socket:
