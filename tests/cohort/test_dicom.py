@@ -213,6 +213,22 @@ def test_seg_segments_overlap_and_may_skip_slices(spacing_stated):
     assert 'data.regions: {whole: ["Whole"]}' in region("s", path)[1]
 
 
+def test_a_label_value_does_not_silently_pick_the_body_from_a_structure_set():
+    write_series("s", image := itk(SCAN))
+    path = write_rtstruct("rs.dcm", {"BODY": [square(image, 4, 1, 12)], "GTV": [square(image, 4, 4, 9)]})
+    assert "warning of its segments 'BODY', 'GTV', the region roi takes 'BODY' by number" in region("s", path, 1)[1]
+    in_mixed_cohort, said = region("s", path, 1, "GTV")
+    np.testing.assert_array_equal(in_mixed_cohort, region("s", path, "GTV")[0])
+    assert "by number" not in said
+    assert "by number" not in region("s", write_rtstruct("one.dcm", {"GTV": [square(image, 4, 4, 9)]}), 1)[1]
+
+
+def test_contours_on_one_slice_of_their_series_ask_for_the_series():
+    write_series("s", itk(SCAN[:1]))
+    path = write_rtstruct("rs.dcm", {"GTV": [square(itk(SCAN), 4, 4, 9)]})
+    assert "Give the whole series" in region("s", path)[1]
+
+
 def test_a_fractional_seg_needs_a_threshold():
     path = write_seg("seg.dcm", write_series("s", itk(SCAN)), {"Lesion": LABELS * 0.4}, "FRACTIONAL")
     assert "extract.mask_threshold: 0.5" in region("s", path)[1]

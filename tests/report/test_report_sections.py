@@ -17,7 +17,7 @@ from radloom.cohort.subgroups import read_subgroups
 from radloom.params.study import Data, Report
 from radloom.report.assessment import Assessment
 from radloom.report.figures.legend import curve_axes, with_legend
-from radloom.report.figures.style import single_axes, styled
+from radloom.report.figures.style import feature_labels, single_axes, styled
 from radloom.report.formats import rounded
 from radloom.report.sections.subgroups import heterogeneity
 
@@ -162,3 +162,11 @@ def test_importance_is_rounded_beside_a_model_that_has_none(radloom):
     rises = pd.read_csv("results/tables/importance.csv")["brier_rise"].tolist()
     assert any(rises)
     assert rises == pytest.approx([float(f"{rise:.4g}") for rise in rises], rel=1e-9)
+
+
+def test_long_feature_names_stay_apart_in_a_figure():
+    names = [f"tumour__t1__wavelet-LLH_gldm_LargeDependence{level}GrayLevelEmphasis" for level in ("Low", "High")]
+    low, high, mean = feature_labels([*names, "tumour__t1__original_firstorder_Mean"])
+    assert low == "tumour__t1__wavelet-LLH_gldm_LargeDependenceLowGLEmph"
+    assert (high, mean) == (low.replace("Low", "High"), "tumour__t1__firstorder_Mean")
+    assert feature_labels(["original_firstorder_Mean"]) == ["original_firstorder_Mean"]

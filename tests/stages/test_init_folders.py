@@ -357,3 +357,22 @@ def test_folders_that_share_a_dicom_patient_id_are_one_patient(radloom):
     radloom("init")
     data, _, manifest = written()
     assert manifest.loc[[f"S{n}" for n in NUMBERS], data["patient"]].tolist() == [*"xxyz"]
+
+
+def write_cases(root):
+    for number in NUMBERS:
+        scan, labels = lesion(number)
+        write(f"{root}/P{number}/ct.nii", scan)
+        write(f"{root}/P{number}/mask.nii", labels.clip(0, 1))
+    write_sheet([f"P{number}" for number in NUMBERS], f"{root}/clinical.csv")
+
+
+@pytest.mark.parametrize("root", ["data", "."])
+def test_a_later_init_puts_a_key_into_its_section_and_finds_a_wrong_ring(radloom, root):
+    write_cases(root)
+    assert "cannot run" not in radloom("init", cv__folds=2, data__clinical="[Age]")
+    said = radloom("init", data__regions="{ring: {of: tumour, from: 0, to: 5}}")
+    assert "cannot run yet" in said
+    assert "there is no region 'tumour'" in said
+    expected = "  clinical: [Age]\n  regions:\n    ring: {of: tumour, from: 0, to: 5}\n\nextract:\n  preset: ct"
+    assert expected in Path("params.yaml").read_text()

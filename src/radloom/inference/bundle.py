@@ -126,7 +126,8 @@ class Bundle:
         except BundleError:
             raise
         except (FileNotFoundError, NotADirectoryError):
-            raise BundleError(f"it lacks {DESCRIPTION} or {WEIGHTS}. Name a folder like models/auto/bundle.") from None
+            fix = "Name a folder like results/models/auto/bundle, or a registered model like models:/radloom@champion."
+            raise BundleError(f"it lacks {DESCRIPTION} or {WEIGHTS}. {fix}") from None
         except (ValueError, KeyError, TypeError) as error:
             raise BundleError(f"{DESCRIPTION} is damaged ({error!r}). Copy the whole folder again.") from None
         return cls(**values | dict(zip(_FITTED, fitted, strict=True)))

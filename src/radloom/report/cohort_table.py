@@ -66,7 +66,7 @@ def _rows(found: Assessment, outcome: OutcomeReport) -> Iterator[CohortRow]:
     yield from outcome.cohort_rows()
     if cases["site"].nunique() > 1:
         for site in sorted(cases["site"].unique()):
-            yield CohortRow(f"Centre {site or 'unknown'}", cases["site"] == site, count_and_share)
+            yield CohortRow(f"Centre: {site or 'unknown'}", cases["site"] == site, count_and_share)
     for variable in found.study.clinical:
         columns = [column for column, (own, _) in categories.items() if own == variable]
         for column in columns:

@@ -4,18 +4,20 @@ import io
 import json
 import logging
 import os
+import re
 from collections.abc import Sequence
 from contextlib import chdir
 from pathlib import Path
 from typing import Any
 
-from ruamel.yaml import YAML
+from ruamel.yaml import YAML, CommentedMap
 
 from radloom.cohort.cohort import Sources
 from radloom.cohort.folders.proposals import proposed_data, proposed_measuring
 from radloom.cohort.folders.usual_names import Proposal
-from radloom.errors import InputError
+from radloom.errors import Finding, InputError
 from radloom.findings import describe, errors_among, to_tell
+from radloom.params.extract import Extract
 from radloom.params.study import DEFAULT_REGRESSORS, Data, Params, assign, load_params
 from radloom.runtime.files import write_bytes
 from radloom.runtime.progress import say
@@ -41,18 +43,19 @@ def init(folder: Path, assignments: Sequence[str], demo: bool, jobs: int) -> Non
     with chdir(folder):
         if not Path("dvc.yaml").exists() and _holds_other_files(Path("results")):
             raise InputError(f"{folder / 'results'} holds other files, and DVC would replace them. Move them first.")
-        if not Path("params.yaml").exists():
+        is_new = not Path("params.yaml").exists()
+        if is_new:
             _write_params(assignments, demo)
-            params = load_params()
-            if params.data.root is None:
-                _tell_state(params)
-                say(f"Check {folder / 'params.yaml'}, then run there:  radloom run\n{_FOR_DVC}")
-                return
         elif demo:
             raise InputError(f"{folder / 'params.yaml'} exists, and the demo would replace it. Name a new folder.")
         else:
             _update_params(assignments)
         params = load_params()
+        wants_dvc = Path("dvc.yaml").exists() or not (is_new or assignments)
+        if params.data.root is None and not wants_dvc:
+            _tell_state(params)
+            say(f"Check {folder / 'params.yaml'}, then run there:  radloom run\n{_FOR_DVC}")
+            return
         root = _checked_root(params.data)
         root.mkdir(parents=True, exist_ok=True)
         if demo:
@@ -78,12 +81,25 @@ def _tell_state(params: Params) -> None:
 
     sources = Sources(params.data)
     findings = sheet_findings(sources, params.cv)
-    if errors := errors_among(findings):
+    if errors := errors_among(findings) or _errors_of_plan(sources, params.extract):
         say(f"The study is set up{_with_cases(sources)}, but cannot run yet.\n{describe(errors)}")
         return
     say(f"The study is set up{_with_cases(sources)}.")
     if told := to_tell(findings):
         say(describe(told))
+
+
+def _errors_of_plan(sources: Sources, params: Extract) -> list[Finding]:
+    """Such as a ring around an ROI that does not exist."""
+    if not sources.data.manifest or "deep" in params.sets:  # planning those may download the encoder
+        return []
+    from radloom.extraction.plan import make_plan
+
+    try:
+        make_plan(sources, sources.sheet, params)
+    except InputError as error:
+        return [Finding("error", "", "", str(error))]
+    return []
 
 
 def _with_cases(sources: Sources) -> str:
@@ -107,7 +123,7 @@ def _checked_root(data: Data) -> Path:
 
 def _write_params(assignments: Sequence[str], demo: bool) -> None:
     """Write the default parameters, overlaid by those proposed from the data, and then by the user's."""
-    values = YAML().load(shipped("params.yaml"))  # with its comments
+    values = _load(shipped("params.yaml").encode())
     given: dict[str, Any] = {}
     assign(given, assignments)
     chosen = Params.parse({key: given.get(key) for key in ("data", "extract")}, "--set")
@@ -131,17 +147,29 @@ def _write_params(assignments: Sequence[str], demo: bool) -> None:
 def _update_params(assignments: Sequence[str]) -> None:
     """DVC needs each section that dvc.yaml lists, so a missing `report` is added."""
     load_params(None, assignments)  # a wrong file or value leaves the file as it is
-    values = YAML().load(Path("params.yaml")) or {}
+    values = _load(Path("params.yaml").read_bytes())
     if assignments or "report" not in values:
         values.setdefault("report", {"primary": None})
         assign(values, assignments)
         _save(values)
 
 
+def _load(text: bytes) -> dict[str, Any]:
+    """With its comments, but without the blank lines between sections: a new key would land after one."""
+    return YAML().load(re.sub(rb"(?m)^([^#\r\n].*\n)(\r?\n)+(?=\w)", rb"\1", text)) or CommentedMap()
+
+
 def _save(values: dict[str, Any]) -> None:
-    text = io.StringIO()
-    YAML().dump(values, text)
-    write_bytes(Path("params.yaml"), text.getvalue().encode())
+    """A new list stays on one line, and a new section has a line for each key."""
+    for name, section in values.items():
+        if type(section) is dict:
+            values[name] = block = CommentedMap(section)
+            block.fa.set_block_style()
+    yaml, text = YAML(), io.StringIO()
+    yaml.default_flow_style = None
+    yaml.dump(values, text)
+    spaced = re.sub(r"(?m)^([^#\n].*\n)(?=\w)", r"\1\n", text.getvalue())
+    write_bytes(Path("params.yaml"), spaced.encode())
 
 
 def _propose_extraction(values: dict[str, Any], chosen: Params) -> None:
@@ -156,7 +184,10 @@ def _propose_extraction(values: dict[str, Any], chosen: Params) -> None:
     modality_is_unknown = "preset" in options and options["preset"] is None
     if modality_is_unknown and "preset" not in chosen.extract.model_fields_set:
         del options["preset"], values["extract"]["preset"]
-        say("The scans may be CT or PET, and their files do not say. Set extract.preset: mri, ct or pet.")
+        say(
+            "The scans may be CT or PET, and their files do not say. Before you run, state it with one of:\n"
+            + "\n".join(f"  radloom init --set extract.preset={name}" for name in ("ct", "pet", "mri"))
+        )
     reasons = {"preset": "by the scans' headers, voxels and names; mri where none of them tells"}
     proposals = [Proposal("data.regions", regions, "the masks hold several labels")] if regions else []
     for key, value in options.items():

@@ -1,5 +1,6 @@
 """One case's images and regions. Each file is read once, and an error in one hides none in another."""
 
+import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -13,7 +14,7 @@ from radloom.cohort.scans.images import VoxelSize, read_scan
 from radloom.cohort.scans.masks import Mask, read_mask
 from radloom.cohort.scans.pieces import judge_pieces
 from radloom.cohort.scans.placement import place_on
-from radloom.cohort.scans.regions import Segmentation, refuse_swapped, select_region
+from radloom.cohort.scans.regions import Segment, Segmentation, refuse_swapped, select_region
 from radloom.cohort.scans.rings import grown, in_range, judge_ring
 from radloom.cohort.scans.scan import Scan
 from radloom.cohort.scans.tilt import untilted
@@ -219,6 +220,9 @@ def _segments(
         wanted = f"the segment {listing(map(repr, pairing.labels))}" if pairing.labels else "this region"
         held = listing(map(repr, mask.names), 32) or "none"
         raise UnusableRegionError(f"the mask lacks {wanted}; it holds {held}", code="absent-segment")
+    is_by_number = not any(isinstance(label, str) for label in pairing.labels)
+    if is_by_number and len(mask.segments) > 1 and not mask.has_label_values:
+        findings.append(_chosen_by_number(chosen, mask, pairing.region))
     image = scan.as_acquired
     drawn = (select_region(segment.voxels(image, findings), (), reading.mask_threshold) for segment in chosen)
     if (raster := mask.raster) is not None:
@@ -230,6 +234,16 @@ def _segments(
             "Check that they were drawn on it.",
         )
     return image.holding(inside)
+
+
+def _chosen_by_number(chosen: list[Segment], mask: Segmentation, region: str) -> Finding:
+    names = [segment.name for segment in chosen]
+    cause = (
+        f"of its segments {listing(map(repr, mask.names))}, the region {region or 'roi'} takes "
+        f"{listing(map(repr, names))} by number. Those numbers only give the order in the file."
+    )
+    fix = f"Name the right one in data.regions, as in:  {{{region or 'roi'}: {json.dumps(names, ensure_ascii=False)}}}"
+    return Finding.of_file("warning", "segment-by-number", cause, fix)
 
 
 def _known_part(region: Region, unknown: np.ndarray, is_marked: bool, findings: list[Finding]) -> Region:

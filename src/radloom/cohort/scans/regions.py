@@ -42,8 +42,16 @@ class Segmentation:
     def names(self) -> list[str]:
         return [segment.name for segment in self.segments]
 
+    @property
+    def has_label_values(self) -> bool:
+        """In an RTSTRUCT or a SEG, a segment's number is only its place in the file. The first is often the body."""
+        return self.raster is not None
+
     def chosen(self, labels: Sequence[Label]) -> list[Segment]:
         """Without labels, the only segment."""
+        names = [label for label in labels if isinstance(label, str)]
+        if names and not self.has_label_values:
+            labels = names  # the numbers beside them are meant for the cohort's label maps
         if not labels and len(self.segments) > 1:
             raise InputError(
                 f"it holds the segments {listing(map(repr, self.names), MAX_LABELS)}, and no regions are named.",

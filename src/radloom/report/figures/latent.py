@@ -10,7 +10,7 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
 from radloom.report.figures.legend import with_legend
-from radloom.report.figures.style import COLOURS, Picture, picture, short, single_axes, styled
+from radloom.report.figures.style import COLOURS, Picture, feature_labels, picture, short, single_axes, styled
 
 PAPER_THRESHOLD = 0.2
 
@@ -79,7 +79,7 @@ def correlation_with_size(correlations: Mapping[str, float]) -> Picture:
     axes.barh(places, np.nan_to_num(list(correlations.values())), color=COLOURS[0])
     for place in places[np.isnan(list(correlations.values()))]:
         axes.text(0.02, place, "constant", va="center", color="0.5", fontsize=7)
-    axes.set_yticks(places, [short(name, 40) for name in correlations], fontsize=7)
+    axes.set_yticks(places, feature_labels(correlations, 40), fontsize=7)
     axes.set(xlim=(-1, 1), ylim=(len(places) - 0.4, -0.6), xlabel="Spearman correlation with the ROI's volume")
     axes.axvline(0, color="0.3", linewidth=0.8)
     axes.spines[["top", "right"]].set_visible(False)

@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from radloom.report.figures.legend import curve_axes, with_legend
-from radloom.report.figures.style import COLOURS, Picture, picture, short, single_axes, styled
+from radloom.report.figures.style import COLOURS, Picture, feature_labels, picture, short, single_axes, styled
 
 _LOWEST_SHOWN = -1  # one model with a wild R2 must not squeeze the others together
 GUIDE: dict[str, Any] = {"color": "0.6", "linestyle": ":", "linewidth": 1}
@@ -72,7 +72,8 @@ def decision_curves(
 @styled
 def importance(table: pd.DataFrame, loss: str) -> Picture:
     """`table` is part of an importance table."""
-    names = [short(row.name, 56) + (f" (+{row.others})" if row.others else "") for row in table.itertuples()]
+    labels = zip(feature_labels(table["name"]), table["others"], strict=True)
+    names = [f"{label} (+{others})" if others else label for label, others in labels]
     figure, axes = named_rows(names, 0.22)
     bars = {}
     for kind, colour in zip(table["kind"].unique(), cycle(COLOURS)):

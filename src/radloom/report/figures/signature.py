@@ -10,7 +10,7 @@ from matplotlib.ticker import LogLocator, NullFormatter, PercentFormatter
 
 from radloom.report.figures.legend import with_legend
 from radloom.report.figures.results import named_rows
-from radloom.report.figures.style import COLOURS, Picture, picture, short, styled
+from radloom.report.figures.style import COLOURS, Picture, feature_labels, picture, short, styled
 
 _RULE: dict[str, Any] = {"color": "0.3", "linewidth": 0.8}
 
@@ -43,7 +43,7 @@ def coefficient_path(record: Mapping[str, Any], loss: str) -> Picture:
 @styled
 def selection_frequency(table: pd.DataFrame) -> Picture:
     """`table` has each `feature`'s `share` of the folds, and whether it is `in_final_model`."""
-    figure, axes = named_rows([short(name, 56) for name in table["feature"]], 0.2)
+    figure, axes = named_rows(feature_labels(table["feature"]), 0.2)
     bars = {}
     for label, is_final, colour in (("In the final model", True, COLOURS[0]), ("Not in it", False, "0.7")):
         rows = np.flatnonzero(table["in_final_model"] == is_final)

@@ -5,6 +5,7 @@ import re
 import unicodedata
 import warnings
 import zlib
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import matplotlib
@@ -18,6 +19,7 @@ from radloom.report.figures.fonts import add_fonts
 
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")  # Okabe and Ito's
 DPI = 300  # what journals ask for
+_ABBREVIATIONS = {"__image__": "__", "original_": "", "GrayLevel": "GL", "Emphasis": "Emph", "Dependence": "Dep"}
 _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 # Users' class names are text, also where they hold a dollar sign.
@@ -57,6 +59,15 @@ def short(text: str, most: int = 32) -> str:
         return text
     head, tail = np.count_nonzero(widths.cumsum() <= most - 14), np.count_nonzero(widths[::-1].cumsum() <= 13)
     return f"{text[:head]}\u2026{text[-tail:]}"
+
+
+def feature_labels(names: Iterable[str], most: int = 56) -> list[str]:
+    """All are abbreviated alike until they fit, since the middle of a name is often what tells it from the next."""
+    labels = list(names)
+    for part, abbreviation in _ABBREVIATIONS.items():
+        if any(len(label) > most for label in labels):
+            labels = [label.replace(part, abbreviation) for label in labels]
+    return [short(label, most) for label in labels]
 
 
 def for_class(label: str, positive: str | None) -> str:

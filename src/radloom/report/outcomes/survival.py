@@ -58,7 +58,7 @@ class SurvivalReport(OutcomeReport[Performance]):
         column = str(self.found.study.data.event)
         if column in self.found.names:
             return f"the time to {self.found.name(column)}"
-        return f"the time to the event ({self.found.study.data.outcome_name})"
+        return f"the time to the event: {self.found.study.data.outcome_name}"
 
     def _time(self, time: float) -> str:
         return in_unit(time, self.outcome.time_unit)

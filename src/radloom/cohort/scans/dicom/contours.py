@@ -30,9 +30,10 @@ def rasterise(
             "its contours cut through the image's slices.", "Pair it with the series that it was drawn on."
         )
     if (beyond := (np.maximum(-1 - points, points - shape) * grid.spacing).max()) > 0:
-        raise InputError(
-            f"its contours reach {beyond:.3g} mm outside the image.", "Check that it was drawn on this image."
-        )
+        fix = "Check that it was drawn on this image."
+        if shape[across] == 1:
+            fix = "The image is a single slice. Give the whole series that it was drawn on."
+        raise InputError(f"its contours reach {beyond:.3g} mm outside the image.", fix)
 
     planes: dict[float, list[np.ndarray]] = {}
     for outline in outlines:

@@ -17,7 +17,8 @@ def suv_factors(slices: list[Header], findings: list[Finding]) -> np.ndarray:
     """One for each slice."""
     first = slices[0]
     if first.Modality != "PT":
-        raise InputError(f"its modality is {first.Modality}, and its preset is pet.", "Correct extract.preset.")
+        fix = "Give the PET series here, or correct extract.preset."
+        raise InputError(f"its modality is {first.Modality}, and its preset is pet.", fix)
     units, corrections = first.get("Units"), first.get("CorrectedImage")
     if corrections and "ATTN" not in corrections:
         raise suv_refusal("it is not corrected for attenuation")
