@@ -144,7 +144,7 @@ def test_the_overlays_of_a_large_cohort_go_on_in_linked_pages(cohort, monkeypatc
     with monkeypatch.context() as patch:
         patch.setattr("radloom.report.check_page._PICTURES_PER_PAGE", 4)
         checked([Finding("warning", "c05", "", "Look here.")], **cohort)
-    paths = [Path("results/check.html"), *sorted(Path("results/check_pages").iterdir())]
+    paths = [Path("results/check.html"), *sorted(Path("results/check_pages").glob("*.html"))]
     pages = [path.read_text("utf-8") for path in paths]
     shown = [re.findall(r'alt="(c\d+) t1"', page) for page in pages]
     assert shown[0][0] == "c05"
@@ -154,7 +154,7 @@ def test_the_overlays_of_a_large_cohort_go_on_in_linked_pages(cohort, monkeypatc
         linked = {(path.parent / link).resolve() for link in re.findall(r'href="(.*?)#overlays"', page)}
         assert linked == {other.resolve() for other in paths if other != path}
     checked(**cohort)
-    assert not list(Path("results/check_pages").iterdir())
+    assert [path.name for path in Path("results/check_pages").iterdir()] == [".keep"]
 
 
 def test_the_overlay_outlines_the_region_on_its_tissue():

@@ -62,7 +62,7 @@ def check(
 def _write_pages(pages: Mapping[str, str], results: Results) -> None:
     further = results.folder / FURTHER_PAGES
     shutil.rmtree(further, ignore_errors=True)
-    further.mkdir()  # DVC expects it even if it stays empty
+    write_bytes(further / ".keep", b"")  # DVC expects the folder, and warns if it is empty
     for path, page in pages.items():
         write_bytes(results.folder / path, page.encode())
 
