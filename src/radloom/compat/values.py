@@ -5,6 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from radloom.features.engine import Features
+
 # PyRadiomics gives these as NumPy scalars, and all others as arrays of no dimensions.
 _AXES = ("MajorAxisLength", "MinorAxisLength", "Elongation")
 SCALARS = {
@@ -14,12 +16,10 @@ SCALARS = {
 _SCALAR_COLUMNS = [f"original_{family}_{name}" for family, names in SCALARS.items() for name in names]
 
 
-def typed_features(features: dict[str, float]) -> OrderedDict[str, Any]:
-    """`features` have their full names, such as original_shape_Elongation."""
-    values = np.fromiter(features.values(), float, len(features))
-    views = np.nditer(values, ["zerosize_ok"], ["readwrite"])  # much faster than a new array for each value
-    typed: OrderedDict[str, Any] = OrderedDict(zip(features, views, strict=True))
+def typed_features(features: Features) -> OrderedDict[str, Any]:
+    views = np.nditer(features.values, ["zerosize_ok"], ["readwrite"])  # much faster than a new array for each value
+    typed: OrderedDict[str, Any] = OrderedDict(zip(features.names, views, strict=True))
     for name in _SCALAR_COLUMNS:
-        if name in features:
-            typed[name] = np.float64(features[name])
+        if name in typed:
+            typed[name] = typed[name][()]
     return typed

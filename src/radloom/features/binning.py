@@ -28,10 +28,11 @@ class Levels:
 
     def __init__(self, intensities: np.ndarray, lattice: Lattice, edges_between: Callable[[Any, Any], np.ndarray]):
         values = intensities.ravel().take(lattice.in_box)
-        if values.dtype != np.float32:  # whole numbers are widened: their edges would overflow
-            values = values.astype(np.float64, copy=False)
+        is_short = values.dtype.kind in "iu" and values.itemsize <= 2
+        ordered = np.sort(values.astype(np.int32) if is_short else values)  # twice as fast as in double precision
+        if ordered.dtype != np.float32:  # whole numbers are widened: their edges would overflow
+            ordered = ordered.astype(np.float64, copy=False)
         self.lattice = lattice
-        ordered = np.sort(values)
         if not -np.inf < ordered[0] <= ordered[-1] < np.inf:
             raise InputError("the image holds NaN or infinite values that reach the region.", "Replace them.")
         self.edges = edges = edges_between(ordered[0], ordered[-1]).astype(np.float64, copy=False)

@@ -4,35 +4,47 @@ The ends of a diameter lie on the convex hull. So each plane's vertices are cut 
 vertex that is on the hull of all three planes through it is tried for the 3-D diameter.
 """
 
+from math import sqrt
+
 import numpy as np
 
+from radloom.features.surface import mesh_vertices
 from radloom.runtime.jit import kernel
 
 _NO_VERTEX = np.iinfo(np.int64).max
 
 
-def diameters(padded: np.ndarray, spacing: np.ndarray) -> list[float]:
-    """Within planes of equal z, y and x, and in 3-D. `padded` has a layer of background all round."""
-    vertices, size, unit = _vertices(padded, 0), 2 * np.array(padded.shape), spacing / 2
-    hulls = np.zeros(len(vertices), np.uint8)
-    squares = [_in_planes(vertices, axis, size, unit, hulls) for axis in range(3)]
-    squares.append(farthest(vertices[hulls == 3], unit))
-    return np.sqrt(squares).tolist()
+def diameters(cubes: np.ndarray, spacing: np.ndarray) -> list[float]:
+    """Within planes of equal z, y and x, and in 3-D, from the region's `surface_cubes`."""
+    vertices, unit = mesh_vertices(cubes), spacing / 2
+    squares, corners = _squares_and_corners(vertices, unit)
+    return [sqrt(square) for square in (*squares, farthest(corners, unit))]
 
 
 def corner_voxels(padded: np.ndarray, spacing: np.ndarray) -> np.ndarray:
     """The indices of the voxels that may be corners of the convex hull of all voxels."""
-    ends, size = _row_ends(padded), np.array(padded.shape)
-    hulls = np.zeros(len(ends), np.uint8)
-    for axis in range(3):
-        _in_planes(ends, axis, size, spacing, hulls)
-    return ends[hulls == 3]
+    return _squares_and_corners(_row_ends(padded), spacing)[1]
 
 
-def flat_diameter(padded: np.ndarray, spacing: np.ndarray) -> float:
-    """Of a region in one plane of equal z."""
-    vertices = _vertices(padded, 1)
-    return _in_planes(vertices, 0, 2 * np.array(padded.shape), spacing / 2, np.zeros(len(vertices), np.uint8)) ** 0.5
+def flat_diameter(cubes: np.ndarray, spacing: np.ndarray) -> float:
+    """Of a region in one plane of equal z, from the `surface_cubes` of that slice."""
+    vertices = mesh_vertices(cubes)
+    return sqrt(_in_planes(vertices, 0, _extent(vertices), spacing / 2, np.zeros(len(vertices), np.uint8)))
+
+
+def _squares_and_corners(points: np.ndarray, unit: np.ndarray) -> tuple[list[float], np.ndarray]:
+    """The largest squared diameter of the planes across each axis, and the points that are on the hulls of all."""
+    size, hulls = _extent(points), np.zeros(len(points), np.uint8)
+    squares = [_in_planes(points, axis, size, unit, hulls) for axis in range(3)]
+    return squares, points.compress(hulls == 3, axis=0)
+
+
+@kernel
+def _extent(points: np.ndarray) -> tuple[int, int, int]:
+    depth = height = width = 0
+    for k in range(len(points)):
+        depth, height, width = max(depth, points[k, 0]), max(height, points[k, 1]), max(width, points[k, 2])
+    return depth + 1, height + 1, width + 1
 
 
 @kernel
@@ -53,34 +65,7 @@ def _row_ends(padded: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def _vertices(padded: np.ndarray, first_axis: int) -> np.ndarray:
-    """The points halfway between an inside and an outside voxel, in half voxels, along the axes from `first_axis`."""
-    depth, height, width = padded.shape
-    flat, strides = padded.ravel(), (height * width, width, 1)
-    count = 0
-    for axis in range(first_axis, 3):
-        ahead = flat[strides[axis] :]
-        for i in range(len(ahead)):
-            count += flat[i] != ahead[i]
-    vertices, found = np.empty((count, 3), np.int32), np.empty(width, np.int32)
-    count = 0
-    for axis in range(first_axis, 3):
-        for z in range(first_axis, depth - 1):
-            for y in range(height - 1):
-                start, in_row = np.uint64((z * height + y) * width), np.uint64(0)
-                start_ahead = start + np.uint64(strides[axis])
-                for x in range(np.uint64(width)):  # without a branch
-                    found[in_row] = x
-                    in_row += np.uint64(flat[start + x] != flat[start_ahead + x])
-                for k in range(in_row):
-                    vertices[count, 0], vertices[count, 1] = 2 * z + (axis == 0), 2 * y + (axis == 1)
-                    vertices[count, 2] = 2 * found[k] + (axis == 2)
-                    count += 1
-    return vertices
-
-
-@kernel
-def _in_planes(vertices: np.ndarray, axis: int, size: np.ndarray, unit: np.ndarray, hulls: np.ndarray) -> float:
+def _in_planes(vertices: np.ndarray, axis: int, size: tuple, unit: np.ndarray, hulls: np.ndarray) -> float:
     """The largest squared diameter of the planes across `axis`. Adds 1 to `hulls` for each vertex on a hull."""
     row_axis, column_axis = (axis + 1) % 3, (axis + 2) % 3
     if size[column_axis] < size[row_axis]:  # the time goes with the number of rows
@@ -130,11 +115,13 @@ def _in_planes(vertices: np.ndarray, axis: int, size: np.ndarray, unit: np.ndarr
 @kernel
 def farthest(points: np.ndarray, unit: np.ndarray) -> float:
     """The largest squared distance between two of them."""
-    largest = 0.0
+    zs, ys, xs, squares = np.empty(len(points)), np.empty(len(points)), np.empty(len(points)), np.empty(len(points))
+    bits, largest = squares.view(np.int64), 0  # squares sort as their bits do, and LLVM vectorises a maximum of those
+    dz, dy, dx = unit[0], unit[1], unit[2]
     for i in range(len(points)):
+        zs[i], ys[i], xs[i] = z, y, x = float(points[i, 0]), float(points[i, 1]), float(points[i, 2])
         for j in range(i):
-            square = 0.0
-            for axis in range(3):
-                square += ((points[i, axis] - points[j, axis]) * unit[axis]) ** 2
-            largest = max(largest, square)
-    return largest
+            squares[j] = ((z - zs[j]) * dz) ** 2 + ((y - ys[j]) * dy) ** 2 + ((x - xs[j]) * dx) ** 2
+        for j in range(i):
+            largest = max(largest, bits[j])
+    return np.int64(largest).view(np.float64)

@@ -2,6 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 from functools import cache
+from itertools import chain
+from typing import NamedTuple
 
 import numpy as np
 
@@ -21,17 +23,29 @@ _INTENSITY_CLASSES = {
     "ngtdm": ngtdm.features,
 }
 
+_Classes = tuple[tuple[str, tuple[str, ...]], ...]  # each with the features that are listed for it
 
-def native_features(prepared: PreparedRegion, recipe: Recipe) -> dict[str, float]:
+
+class Features(NamedTuple):
+    """Values and their full names, such as original_shape_Elongation. Those of an ROI become a dict only once."""
+
+    names: Sequence[str]
+    values: np.ndarray
+
+    def as_dict(self) -> dict[str, float]:
+        return dict(zip(self.names, self.values.tolist(), strict=True))
+
+
+def native_features(prepared: PreparedRegion, recipe: Recipe) -> Features:
     """What PyRadiomics gives for this recipe, under its names and in its order."""
-    features = shape_features(prepared.outline, recipe)
-    if not recipe.featureClass.keys() & _INTENSITY_CLASSES:
-        return features
-    for image_type, settings in recipe.filter_settings.items():
-        prepared.geometry.lattice(settings)  # refuses a region that is too thin, before any filter runs
-        for prefix, derived in FILTERS[image_type](prepared.image, prepared.box, settings):
-            features |= image_features(prefix, derived, prepared.geometry, recipe.featureClass, settings)
-    return features
+    parts = [shape_features(prepared.outline, recipe)]
+    if recipe.featureClass.keys() & _INTENSITY_CLASSES:
+        for image_type, settings in recipe.filter_settings.items():
+            prepared.geometry.lattice(settings)  # refuses a region that is too thin, before any filter runs
+            for prefix, derived in FILTERS[image_type](prepared.image, prepared.box, settings):
+                parts.append(image_features(prefix, derived, prepared.geometry, recipe.featureClass, settings))
+    names, values = zip(*parts, strict=True)
+    return Features(list(chain.from_iterable(names)), np.concatenate(values))
 
 
 def image_features(
@@ -40,20 +54,14 @@ def image_features(
     geometry: Geometry,
     classes: Mapping[str, Sequence[str] | None],
     settings: Settings,
-) -> dict[str, float]:
+) -> Features:
     """The features of the intensity and texture classes among `classes`. They are NaN without `intensities`."""
-    features: dict[str, float] = {}
-    levels = None if intensities is None else geometry.levels(intensities, settings)
-    for family, listed in classes.items():
-        if family not in _INTENSITY_CLASSES:
-            continue
-        names, positions = _columns(prefix, family, tuple(listed or ()))
-        if levels is None:
-            features.update(dict.fromkeys(names, np.nan))
-        else:
-            values = _INTENSITY_CLASSES[family](levels, settings)
-            features.update(zip(names, values[positions].tolist(), strict=True))
-    return features
+    chosen = tuple((family, tuple(listed or ())) for family, listed in classes.items() if family in _INTENSITY_CLASSES)
+    if intensities is None:
+        names, _ = _columns(prefix, chosen)
+        return Features(names, np.full(len(names), np.nan))
+    levels = geometry.levels(intensities, settings)
+    return _picked(prefix, chosen, [_INTENSITY_CLASSES[family](levels, settings) for family, _ in chosen])
 
 
 def intensity_features(family: str, intensities: np.ndarray, geometry: Geometry, settings: Settings) -> np.ndarray:
@@ -61,22 +69,32 @@ def intensity_features(family: str, intensities: np.ndarray, geometry: Geometry,
     return _INTENSITY_CLASSES[family](geometry.levels(intensities, settings), settings)
 
 
-def shape_features(geometry: Geometry, recipe: Recipe) -> dict[str, float]:
-    features: dict[str, float] = {}
+def shape_features(geometry: Geometry, recipe: Recipe) -> Features:
+    chosen, by_class = [], []
     for family in SHAPE_CLASSES:
         if family not in recipe.featureClass:
             continue
         values = geometry.shape(family, recipe.setting)
         if values is not None:
-            names, positions = _columns("original", family, recipe.featureClass[family])
-            features.update(zip(names, values[positions].tolist(), strict=True))
+            chosen.append((family, recipe.featureClass[family] or ()))
+            by_class.append(values)
         elif family == "shape2D" and recipe.setting.force2D and "shape" not in recipe.featureClass:
             raise InputError("shape2D needs a region within one slice.", "Give one slice, or ask for the class shape.")
-    return features
+    return _picked("original", tuple(chosen), by_class)
+
+
+def _picked(prefix: str, chosen: _Classes, by_class: list[np.ndarray]) -> Features:
+    """The enabled features, from all values of each chosen class."""
+    names, positions = _columns(prefix, chosen)
+    return Features(names, np.concatenate(by_class).take(positions) if by_class else np.empty(0))
 
 
 @cache
-def _columns(prefix: str, family: str, listed: tuple[str, ...] | None) -> tuple[list[str], np.ndarray]:
-    """The output names of a class, and where its module puts each value."""
-    names = enabled_features(family, listed)
-    return [f"{prefix}_{family}_{name}" for name in names], np.array([FEATURES[family].index(n) for n in names], int)
+def _columns(prefix: str, chosen: _Classes) -> tuple[tuple[str, ...], np.ndarray]:
+    """The output names, and where each value stands when those of the classes are put end to end."""
+    positions, start = {}, 0
+    for family, listed in chosen:
+        for name in enabled_features(family, listed):
+            positions[f"{prefix}_{family}_{name}"] = start + FEATURES[family].index(name)
+        start += len(FEATURES[family])
+    return tuple(positions), np.array(list(positions.values()), int)

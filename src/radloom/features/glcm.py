@@ -6,7 +6,7 @@ from itertools import chain
 import numpy as np
 
 from radloom.features.binning import Levels
-from radloom.features.histogram import entropy, mean_and_variance
+from radloom.features.histogram import entropy, mean_and_variance, mean_of_directions
 from radloom.features.lanes import where
 from radloom.features.lattice import Lattice
 from radloom.features.settings import Settings
@@ -26,8 +26,7 @@ def features(levels: Levels, settings: Settings) -> np.ndarray:
             direction_weights(lattice, norm), chain.from_iterable(pair_matrices(levels, settings)), strict=True
         )
         rows = _rows(np.asarray(sum(weight * matrix for weight, matrix in weighted))[None], levels.grey, settings)
-    rows = rows[~np.isnan(rows[:, 0])]
-    return rows.sum(axis=0) / (len(rows) or np.nan)
+    return mean_of_directions(rows)
 
 
 def direction_weights(lattice: Lattice, norm: str) -> np.ndarray:

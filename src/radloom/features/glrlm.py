@@ -3,6 +3,7 @@
 import numpy as np
 
 from radloom.features.binning import Levels
+from radloom.features.histogram import mean_of_directions
 from radloom.features.settings import Settings
 from radloom.features.size_matrix import size_features
 from radloom.runtime.jit import kernel
@@ -11,23 +12,23 @@ from radloom.runtime.jit import kernel
 def features(levels: Levels, settings: Settings) -> np.ndarray:
     """The mean over directions, or with `weightingNorm` the features of their weighted sum."""
     lattice, norm = levels.lattice, settings.weightingNorm
-    matrices, kept = run_matrices(levels), lattice.steps_with_runs
-    if norm is not None:
-        weights = kept * (1.0 if norm == "no_weighting" else lattice.lengths(lattice.steps, norm))
-        matrices, kept = np.tensordot(weights, matrices, 1)[None], np.array([kept.any()])
-    rows = run_features(matrices, levels.grey)[kept]
-    return rows.sum(axis=0) / (len(rows) or np.nan)
+    if norm is None:
+        return mean_of_directions(by_direction(levels))
+    weights = lattice.steps_with_runs * (1.0 if norm == "no_weighting" else lattice.lengths(lattice.steps, norm))
+    return mean_of_directions(run_features(np.tensordot(weights, run_matrices(levels), 1)[None], levels.grey))
 
 
 def by_direction(levels: Levels) -> np.ndarray:
     """One row of features for each of the lattice's `steps`; NaN where no line holds two voxels of the region."""
-    return np.where(levels.lattice.steps_with_runs[:, None], run_features(run_matrices(levels), levels.grey), np.nan)
+    rows = run_features(run_matrices(levels), levels.grey)
+    rows[~levels.lattice.steps_with_runs] = np.nan
+    return rows
 
 
 def run_matrices(levels: Levels) -> np.ndarray:
     """[step, length - 1, rank]"""
     parts = [counts[:, :, len(levels.grey) :] for counts in levels.transitions(levels.lattice.step_offsets)]
-    return _runs_by_length(np.concatenate(parts), levels.counts)
+    return _runs_by_length(parts[0] if len(parts) == 1 else np.concatenate(parts), levels.counts)
 
 
 @kernel

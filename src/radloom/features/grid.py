@@ -45,7 +45,7 @@ def common_grid(
             )
         _box_inside(image, region)
         region = nearest_neighbour(region, image)
-    box = region_box(region.array)
+    box = region.box or region_box(region.array)
     if crops:
         extent = widened(box, settings.padDistance, whole(image.array))
         image, region, box = image.crop(extent), region.crop(extent), relative(box, extent)
@@ -124,7 +124,7 @@ def same_grid(image: Volume, region: Volume, settings: Settings) -> bool:
 
 
 def _box_inside(image: Volume, region: Volume) -> Box:
-    box = region_box(region.array)
+    box = region.box or region_box(region.array)
     corners = image.index(region.position(np.array([[side.start, side.stop] for side in box]).T - 0.5)) + 0.5
     if (corners < -1e-3).any() or (corners > np.array(image.array.shape) + 1e-3).any():
         raise InputError(

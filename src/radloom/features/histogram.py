@@ -3,7 +3,7 @@
 import numpy as np
 
 from radloom.features.lanes import mantissa_and_exponent, where
-from radloom.runtime.jit import inlined, summing_kernel
+from radloom.runtime.jit import inlined, kernel, summing_kernel
 
 # log2((1 + s) / (1 - s)) is s times a series in s². These terms, highest first, leave an error below 1e-16.
 _SERIES = tuple(2 / np.log(2) / odd for odd in range(19, 0, -2))
@@ -42,3 +42,17 @@ def mean_and_variance(weights: np.ndarray, values: np.ndarray) -> tuple[float, f
     for i in range(len(weights)):
         variance += weights[i] * (values[i] - mean) ** 2
     return mean, variance / total
+
+
+@kernel
+def mean_of_directions(rows: np.ndarray) -> np.ndarray:
+    """Of each feature. `rows` has one for each direction, which starts with NaN if that does not count."""
+    means, count = np.zeros(rows.shape[1]), 0
+    for row in range(len(rows)):
+        if not np.isnan(rows[row, 0]):
+            count += 1
+            for k in range(len(means)):
+                means[k] += rows[row, k]
+    for k in range(len(means)):
+        means[k] /= count
+    return means

@@ -133,16 +133,19 @@ def neighbour_sums(grid: np.ndarray, spans: np.ndarray, offsets: np.ndarray) -> 
 
 @kernel
 def lines_with_two_voxels(inside: np.ndarray, steps: np.ndarray) -> np.ndarray:
+    """For each of the `steps`, whether some line along it holds two voxels of the region."""
     depth, height, width = inside.shape
     found = np.zeros(len(steps), np.bool_)
     for step in range(len(steps)):
         dz, dy, dx = steps[step, 0], steps[step, 1], steps[step, 2]
-        for z, y, x in np.ndindex(depth, height, width):
-            if inside[z, y, x]:
+        z, y = depth // 2, height // 2  # from the middle row on, where such a line is soonest found
+        for _ in range(depth * height):
+            for x in range(width):
                 k, j, i = z + dz, y + dy, x + dx
-                while 0 <= k < depth and 0 <= j < height and 0 <= i < width and not found[step]:
+                while inside[z, y, x] and 0 <= k < depth and 0 <= j < height and 0 <= i < width and not found[step]:
                     found[step] = inside[k, j, i]
                     k, j, i = k + dz, j + dy, i + dx
             if found[step]:
                 break
+            z, y = (z, y + 1) if y + 1 < height else ((z + 1) % depth, 0)
     return found

@@ -1,21 +1,27 @@
 """Shape in 3-D and 2-D. The mesh is never built: its measures are sums over the patterns of 2 x 2 x 2 voxels."""
 
+from math import hypot, pi, prod, sqrt
+
 import numpy as np
 
 from radloom.features.cubes import TriangleTable, triangle_table
 from radloom.features.diameters import diameters, flat_diameter
+from radloom.features.surface import count_patterns, surface_cubes
 from radloom.runtime.jit import kernel
+
+_BOTH_LAYERS = 0b10001  # a square's pattern times this is that of the cube that has it twice
 
 
 def features_3d(inside: np.ndarray, spacing: np.ndarray) -> np.ndarray:
     padded = pad(inside)
-    volume, *others = mesh_measures(padded, spacing, triangle_table())
+    cubes = surface_cubes(padded)
+    volume, *others = mesh_measures(cubes, spacing, triangle_table())
     voxels, _, (least, minor, major) = principal_axes(padded, spacing)
     return np.array([
         volume,  # MeshVolume
-        voxels * spacing.prod(),
+        voxels * prod(spacing.tolist()),
         *others,
-        *diameters(padded, spacing),
+        *diameters(cubes, spacing),
         major,
         minor,
         least,
@@ -24,15 +30,32 @@ def features_3d(inside: np.ndarray, spacing: np.ndarray) -> np.ndarray:
     ])  # fmt: skip
 
 
-def mesh_measures(padded: np.ndarray, spacing: np.ndarray, triangles: TriangleTable) -> list[float]:
-    """The mesh's volume and area, and the five features that follow from the two."""
-    cubes = _count_patterns(padded)
-    voxel_volume = spacing.prod()
-    area = cubes[:, 0] @ triangles.counts @ np.sqrt(triangles.normals**2 @ (voxel_volume / spacing) ** 2) / 2
-    # Tetrahedra from the padded box's first voxel. That origin matters, since PyRadiomics' mesh can be open.
-    volume = np.vdot(cubes, triangles.volumes) * voxel_volume / 6
+def mesh_measures(cubes: np.ndarray, spacing: np.ndarray, triangles: TriangleTable) -> tuple[float, ...]:
+    """From the region's `surface_cubes`: the mesh's volume and area, and the five features that follow from the two."""
+    return _mesh_formulas(count_patterns(cubes), spacing, *triangles)
+
+
+@kernel
+def _mesh_formulas(
+    totals: np.ndarray, spacing: np.ndarray, normals: np.ndarray, counts: np.ndarray, volumes: np.ndarray
+) -> tuple[float, ...]:
+    voxel_volume = spacing[0] * spacing[1] * spacing[2]
+    triangles, volume = np.zeros(len(normals)), 0.0
+    for pattern in range(256):
+        if totals[pattern, 0]:
+            for normal in range(len(normals)):
+                triangles[normal] += totals[pattern, 0] * counts[pattern, normal]
+            # Tetrahedra from the padded box's first voxel. That origin matters, since PyRadiomics' mesh can be open.
+            for k in range(4):
+                volume += totals[pattern, k] * volumes[pattern, k]
+    volume, area = volume * voxel_volume / 6, 0.0
+    for normal in range(len(normals)):
+        square = 0.0
+        for axis in range(3):
+            square += (normals[normal, axis] * voxel_volume / spacing[axis]) ** 2
+        area += triangles[normal] * np.sqrt(square) / 2
     sphericity = np.cbrt(36 * np.pi * volume**2) / area
-    return [
+    return (
         volume,
         area,
         area / volume,
@@ -40,29 +63,32 @@ def mesh_measures(padded: np.ndarray, spacing: np.ndarray, triangles: TriangleTa
         1 / sphericity,  # SphericalDisproportion
         volume / np.sqrt(np.pi * area**3),  # Compactness1
         sphericity**3,  # Compactness2
-    ]
+    )
 
 
 def features_2d(inside: np.ndarray, spacing: np.ndarray) -> np.ndarray:
     """By marching squares, in which pixels that touch at a corner are apart."""
-    padded, spacing_3d = pad(inside[None]), np.array([1.0, *spacing])
-    squares = _count_patterns(padded)[:16, 0].tolist()  # cubes whose first layer is the slice; bit 2y + x is a pixel
+    dy, dx = spacing.tolist()
+    padded, spacing_3d = pad(inside[None]), np.array([1.0, dy, dx])
+    cubes = surface_cubes(padded[1:2])
+    squares = count_patterns(cubes)[::_BOTH_LAYERS, 0].tolist()  # bit 2y + x is a pixel
     one, three, along_x, along_y, diagonal = (
         sum(squares[pattern] for pattern in patterns)
         for patterns in ((1, 2, 4, 8), (7, 11, 13, 14), (3, 12), (5, 10), (6, 9))
     )
-    surface = (one / 8 + diagonal / 4 + (along_x + along_y) / 2 + three * 7 / 8 + squares[15]) * spacing.prod()
-    perimeter = (one + three + 2 * diagonal) * np.hypot(*spacing) / 2 + along_y * spacing[0] + along_x * spacing[1]
-    sphericity = 2 * np.sqrt(np.pi * surface) / perimeter
     pixels, _, (_, minor, major) = principal_axes(padded, spacing_3d)
+    # The mesh cuts an eighth of a pixel off each outer corner, and adds as much in each inner one.
+    surface = (pixels + (three - one - 2 * diagonal) / 8) * dy * dx
+    perimeter = (one + three + 2 * diagonal) * hypot(dy, dx) / 2 + along_y * dy + along_x * dx
+    sphericity = 2 * sqrt(pi * surface) / perimeter
     return np.array([
         surface,  # MeshSurface
-        pixels * spacing.prod(),
+        pixels * dy * dx,
         perimeter,
         perimeter / surface,
         sphericity,
         1 / sphericity,  # SphericalDisproportion
-        flat_diameter(padded, spacing_3d),
+        flat_diameter(cubes, spacing_3d),
         major,
         minor,
         minor / major,  # Elongation
@@ -78,11 +104,19 @@ def pad(inside: np.ndarray) -> np.ndarray:
 
 def principal_axes(padded: np.ndarray, spacing: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
     """The voxels' number and mean index, and the axis lengths of the ellipsoid of their covariance, shortest first."""
-    moments = _moments(padded)
-    count, mean = moments[3, 3], moments[3, :3] / moments[3, 3]
-    covariance = (moments[:3, :3] / count - np.outer(mean, mean)) * np.outer(spacing, spacing)
-    variances = np.linalg.eigvalsh(covariance)
-    return count, mean, 4 * np.sqrt(np.where(variances > 1e-12 * variances[-1], variances, 0))
+    count, mean, covariance = _mean_and_covariance(_moments(padded), spacing)
+    variances = np.linalg.eigvalsh(covariance).tolist()
+    return count, mean, np.array([4 * sqrt(each) if each > 1e-12 * variances[-1] else 0.0 for each in variances])
+
+
+@kernel
+def _mean_and_covariance(moments: np.ndarray, spacing: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
+    count, mean, covariance = moments[3, 3], np.empty(3), np.empty((3, 3))
+    for i in range(3):
+        mean[i] = moments[3, i] / count
+        for j in range(i + 1):
+            covariance[i, j] = covariance[j, i] = (moments[i, j] / count - mean[i] * mean[j]) * (spacing[i] * spacing[j])
+    return count, mean, covariance
 
 
 @kernel
@@ -105,27 +139,3 @@ def _moments(padded: np.ndarray) -> np.ndarray:
     for k in (0, 1, 3):
         moments[2, k] = moments[k, 2]
     return moments
-
-
-@kernel
-def _count_patterns(padded: np.ndarray) -> np.ndarray:
-    """For each pattern that is neither empty nor full: how many cubes have it, and the sum of their (z, y, x)."""
-    cubes = np.zeros((256, 4))
-    width = padded.shape[2] - 1
-    row = np.zeros(width + -width % 8, np.uint8)
-    eights = row.view(np.int64)  # most cubes are empty or full, and are passed over eight at a time
-    for z in range(padded.shape[0] - 1):
-        for y in range(padded.shape[1] - 1):
-            a, b, c, d = padded[z, y], padded[z, y + 1], padded[z + 1, y], padded[z + 1, y + 1]
-            for x in range(width):
-                near = a[x] | b[x] << 2 | c[x] << 4 | d[x] << 6
-                row[x] = near | (a[x + 1] | b[x + 1] << 2 | c[x + 1] << 4 | d[x + 1] << 6) << 1
-            for word in range(len(eights)):
-                if eights[word] == 0 or eights[word] == -1:
-                    continue
-                for x in range(8 * word, 8 * word + 8):
-                    for k, value in enumerate((1, z, y, x)):
-                        cubes[row[x], k] += value
-    for k in range(4):
-        cubes[0, k] = cubes[255, k] = 0
-    return cubes

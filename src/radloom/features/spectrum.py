@@ -18,15 +18,19 @@ def second_eigenvalues(matrices: np.ndarray) -> np.ndarray:
     count, n, _ = matrices.shape
     if n > _LARGEST or count > LANES:
         return np.sort(np.abs(np.linalg.eigvalsh(matrices)))[:, -2]
-    side_by_side, found = aligned_zeros((n, n)), np.empty((1, LANES))
-    side_by_side[:, :, :count] = matrices.transpose(1, 2, 0)
-    _solve(side_by_side, found)
-    return found[0, :count]
+    return _side_by_side(matrices)
 
 
 @kernel
-def _solve(matrices: np.ndarray, found: np.ndarray) -> None:
-    as_lanes(found)[0] = second_eigenvalue(as_lanes(matrices), _HALVINGS)
+def _side_by_side(matrices: np.ndarray) -> np.ndarray:
+    count, n, _ = matrices.shape
+    in_lanes, found = aligned_zeros((n, n)), np.empty((1, LANES))
+    for lane in range(count):
+        for i in range(n):
+            for j in range(i + 1):
+                in_lanes[i, j, lane] = matrices[lane, i, j]
+    as_lanes(found)[0] = second_eigenvalue(as_lanes(in_lanes), _HALVINGS)
+    return found[0, :count]
 
 
 @subroutine

@@ -77,12 +77,14 @@ def label_region(mask: Volume, label: int) -> Volume:
     values = whole_labels(mask.array)
     if values is None:
         raise InputError("the mask holds fractions, like an interpolated mask or a scan.", "Threshold it first.")
-    inside = values == label
-    if not inside.any():
+    region = mask.holding(values.view(bool) if label == 1 and values.itemsize == 1 else values == label)
+    if region.box is not None and region.array.base is not None and values[region.box].view(np.uint8).max() > 1:
+        region = mask.holding(values == label)  # it has other labels too, so it cannot serve as it is
+    if region.box is None:
         present = np.unique(values[values != 0])
         held = f"only {listing(present)}. Give one of those as the label" if len(present) else "nothing"
         raise UnusableRegionError(f"Label {label} is not in the mask, which holds {held}.")
-    return mask.holding(inside)
+    return region
 
 
 def select_region(mask: Volume, labels: Sequence[Label], threshold: float | None = None) -> Volume:

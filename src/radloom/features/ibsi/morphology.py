@@ -6,6 +6,7 @@ from radloom.features import shape
 from radloom.features.cubes import closed_triangle_table
 from radloom.features.diameters import corner_voxels, farthest, flat_diameter
 from radloom.features.ibsi.hull import convex_hull
+from radloom.features.surface import surface_cubes
 from radloom.runtime.jit import summing_kernel
 
 # The features that need no thickness. The first is then the area.
@@ -17,7 +18,7 @@ _SERIES_TERMS = 20  # IBSI's limit
 
 def morphology(outline: np.ndarray, inside: np.ndarray, values: np.ndarray, spacing: np.ndarray) -> list[float]:
     padded = shape.pad(outline)
-    volume, area, *roundness = shape.mesh_measures(padded, spacing, closed_triangle_table())
+    volume, area, *roundness = shape.mesh_measures(surface_cubes(padded), spacing, closed_triangle_table())
     area_to_volume, sphericity, disproportion, compactness_1, compactness_2 = roundness
     voxels, shift, mean, (least, minor, major) = _mass(padded, inside, values, spacing)
     half_voxel = spacing / 2
@@ -55,7 +56,8 @@ def morphology_2d(outline: np.ndarray, inside: np.ndarray, values: np.ndarray, s
     """Those of `IN_2D`, for arrays of one slice that is 1 mm thick."""
     padded = shape.pad(outline)
     pixels, shift, _, (_, minor, major) = _mass(padded, inside, values, spacing)
-    return [pixels * float(spacing.prod()), shift, flat_diameter(padded, spacing), major, minor, minor / major]
+    diameter = flat_diameter(surface_cubes(padded[1:2]), spacing)
+    return [pixels * float(spacing.prod()), shift, diameter, major, minor, minor / major]
 
 
 def _mass(

@@ -32,11 +32,12 @@ class NativeSet(FeatureSet):
     takes_responses = True
 
     def measure(self, roi: Roi) -> dict[str, float]:
-        return native_features(roi.prepared, roi.parameters.recipe)
+        return native_features(roi.prepared, roi.parameters.recipe).as_dict()
 
     def measure_response(self, roi: Roi, response: Response) -> dict[str, float]:
         classes = roi.parameters.sections["featureClass"]
-        return image_features(response.name, response.values, roi.prepared.geometry, classes, response.settings)
+        found = image_features(response.name, response.values, roi.prepared.geometry, classes, response.settings)
+        return found.as_dict()
 
     def discretises(self, parameters: ParameterFile) -> bool:
         return _any_class_discretises(parameters)
