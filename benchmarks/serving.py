@@ -95,7 +95,7 @@ def extraction(bundle, case, regions, folder):
     model = load_model(bundle).bundle
     sources = Sources(Data(manifest=folder / "case.csv", regions=regions or model.extraction["regions"]))
     manifest, plan = make_plan(sources, sources.sheet, extraction_params(model))
-    return partial(examine, Work(manifest.cases[0], Entry(folder, "case"), measuring=True, drawing=False), plan)
+    return partial(examine, [Work(manifest.cases[0], Entry(folder, "case"), measuring=True, drawing=False)], plan)
 
 
 def warm_requests(folder):

@@ -87,7 +87,7 @@ class FeatureExtractor:
         settings = recipe.setting
         scan = read_volume(image)
         labels = read_volume(mask, settings.label_channel if label_channel is None else int(label_channel))
-        region = label_region(labels, settings.label if label is None else int(label))
+        region = label_region(labels, settings.label if label is None else int(label), copy=False)
         if not isinstance(image, sitk.Image):
             scan = _without_unknown(scan, region)
         if not settings.additionalInfo:

@@ -1,7 +1,8 @@
 """The work on one case: one pass over its files, which leaves its inspection and its features in the cache."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any, Generic, NamedTuple, TypeVar
 
@@ -25,6 +26,8 @@ from radloom.volume import Volume
 
 Measurement = dict[str, float] | str  # of one region on one image: its features, or why it has none
 T = TypeVar("T")
+
+_SMALL_FILE, _CASES_IN_STEP = 500_000, 16  # voxels, and how many cases of such files are in memory together
 
 
 class Entry(NamedTuple):
@@ -85,28 +88,40 @@ class Measured(NamedTuple):
             self.entry.write(f"features{perturbation or ''}", self.inspection, self.measurements[perturbation])
 
 
-def examine(work: Work, plan: Plan) -> Measured | None:
-    """Does the work, and writes what it gives to the cache. A case with views is handed back instead."""
+def examine(batch: Sequence[Work], plan: Plan) -> list[Measured]:
+    """Does the work, and writes what it gives to the cache. The cases that have views are handed back instead.
+
+    Small cases take each step in turn, while the processor's caches hold its code. That saves a quarter of their time.
+    """
+    with_views: list[Measured] = []
+    for start in range(0, len(batch), _CASES_IN_STEP):
+        for _ in zip_longest(*(_steps(work, plan, with_views) for work in batch[start : start + _CASES_IN_STEP])):
+            pass
+    return with_views
+
+
+def _steps(work: Work, plan: Plan, with_views: list[Measured]) -> Iterator[None]:
     case, entry, measuring, drawing = work
     measure = partial(measure_sets, plan.sets) if measuring else None
     case_pass = CasePass(case, plan, measure, drawing=drawing)
-    inspection = case_pass.run()
+    yield from case_pass.steps()
+    inspection = case_pass.inspection()
     if drawing:
         entry.write("overlays", case_pass.overlays)
     if inspection.has_errors:
         entry.remove("features")  # its earlier inspection would hide the errors
     if not measuring or inspection.has_errors:
         entry.write("inspection", inspection)
-        return None
+        return
     measurements = [
         [case_pass.results.get((pairing, perturbation), "") for pairing in plan.pairings]
         for perturbation in range(plan.perturbations + 1)
     ]
     measured = Measured(entry, inspection, measurements, case_pass.views)
     if measured.views:
-        return measured
-    measured.save()
-    return None
+        with_views.append(measured)
+    else:
+        measured.save()
 
 
 class CasePass(Generic[T]):
@@ -128,15 +143,25 @@ class CasePass(Generic[T]):
         self.overlays: dict[str, str] = {}
 
     def run(self) -> Inspection:
+        for _ in self.steps():
+            pass
+        return self.inspection()
+
+    def steps(self) -> Iterator[None]:
+        """Pauses between the steps of the pass, so that other cases can take them too. A large case does not wait."""
         for image in self._plan.methods:
-            self._pass_over(image)
+            yield from (None for _ in self._pass_over(image) if self._reader.largest_file <= _SMALL_FILE)
+
+    def inspection(self) -> Inspection:
         return self._inspector.inspection()
 
-    def _pass_over(self, image: str) -> None:
+    def _pass_over(self, image: str) -> Iterator[None]:
         scan = self._reader.scan(image, self._plan.readings[image]) if image in self._case.images else None
+        yield
         regions = self._read_regions(image, scan)
         if scan is None:
             return
+        yield
         placed = {pairing: region.placed for pairing, region in regions.items()}
         self._inspector.look_at(image, scan, placed)
         if self._drawing:
@@ -145,7 +170,9 @@ class CasePass(Generic[T]):
             with self._reader.at(Place("image", image)):
                 self.overlays[image] = overlay(scan.volume, outlines)
         if self._measure and not self._reader.has_errors:
+            yield
             self._measure_regions(image, scan, regions, self._measure)
+        yield
 
     def _read_regions(self, image: str, scan: Scan | None) -> dict[RegionOnImage, Region]:
         reading = self._plan.readings[image]

@@ -1,4 +1,4 @@
-"""Spreading cases over the cores. Each worker writes to the cache itself, so its death loses only its own case.
+"""Spreading cases over the cores. Each worker writes to the cache itself, so its death loses only its own batch.
 
 This process works too, while the others start, so that a small cohort never waits for them. Only it loads the
 encoder of deep features: each worker hands its views to a thread here, and waits while that embeds them.
@@ -25,7 +25,7 @@ from radloom.options import Device
 from radloom.runtime.environment import ONE_THREAD
 from radloom.runtime.progress import progress_bar
 
-_CASES_PER_WORKER, _BATCH_SECONDS, _IDLE_SECONDS = 4, 0.03, 30
+_CASES_PER_WORKER, _BATCH_SECONDS, _IDLE_SECONDS = 4, 0.1, 30
 
 Examiner = Callable[[list[Work]], list[Measured]]
 
@@ -42,7 +42,8 @@ def examine_all(work: Sequence[Work], plan: Plan, title: str, jobs: int, device:
                 started = monotonic()
                 finish(run(batch))
                 bar.update(len(batch))
-                size = max(min(int(size * _BATCH_SECONDS / (monotonic() - started + 1e-4)), 2 * size), least)
+                in_time = int(len(batch) * _BATCH_SECONDS / (monotonic() - started + 1e-4))
+                size = max(min(in_time, 2 * size, len(pending) // (2 * jobs)), least)  # so that all end together
         finally:
             pending.clear()  # after a failure, so that the others stop
 
@@ -122,7 +123,7 @@ def _take(pending: deque[Work], count: int) -> list[Work]:
 def _examine_batch(plan: Plan, folder: Path, batch: list[Work]) -> list[Measured]:
     os.chdir(folder)  # paths are relative to it, and a worker outlives the call that started it
     sitk.ProcessObject.SetGlobalDefaultNumberOfThreads(1)  # the cores go to cases
-    return list(filter(None, (examine(work, plan) for work in batch)))
+    return examine(batch, plan)
 
 
 def _examine_in(worker: ProcessPoolExecutor, examine_batch: Examiner, batch: list[Work]) -> list[Measured]:

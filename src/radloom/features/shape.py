@@ -115,7 +115,9 @@ def _mean_and_covariance(moments: np.ndarray, spacing: np.ndarray) -> tuple[floa
     for i in range(3):
         mean[i] = moments[3, i] / count
         for j in range(i + 1):
-            covariance[i, j] = covariance[j, i] = (moments[i, j] / count - mean[i] * mean[j]) * (spacing[i] * spacing[j])
+            covariance[i, j] = covariance[j, i] = (moments[i, j] / count - mean[i] * mean[j]) * (
+                spacing[i] * spacing[j]
+            )
     return count, mean, covariance
 
 

@@ -67,7 +67,7 @@ def _write_codes(
 
 
 @inlined
-def _all_ones_if_equal(rank: int, other: int) -> int:
+def _all_ones_if_equal(rank: Any, other: Any) -> Any:
     """A mask of bits, since a branch on it would be a coin toss."""
     return (abs(np.int64(rank) - np.int64(other)) - 1) >> 63
 

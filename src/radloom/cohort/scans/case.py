@@ -16,7 +16,7 @@ from radloom.cohort.scans.pieces import judge_pieces
 from radloom.cohort.scans.placement import place_on
 from radloom.cohort.scans.regions import Segment, Segmentation, refuse_swapped, select_region
 from radloom.cohort.scans.rings import grown, in_range, judge_ring
-from radloom.cohort.scans.scan import Scan
+from radloom.cohort.scans.scan import MAX_FILE_VOXELS, Scan
 from radloom.cohort.scans.tilt import untilted
 from radloom.cohort.sheets.manifest import Case, RegionOnImage, Ring
 from radloom.errors import Finding, InputError, UnusableRegionError, listing
@@ -61,6 +61,7 @@ class CaseReader:
         self.case = case
         self.findings: dict[tuple[Place, Finding], None] = {}  # in order, each once
         self.masks: dict[str, Mask | None] = {}
+        self.largest_file = 0  # of the images and masks that were read, in voxels
         self._regions: dict[tuple[object, ...], Region] = {}
         self._rings: dict[tuple[Volume, float | None, float], Volume] = {}
         self._compared: set[tuple[str, str]] = set()
@@ -100,6 +101,7 @@ class CaseReader:
                 masks=partial(self._label_maps, name, reading),
             )
             findings += scan.findings
+            self._note_size(scan)
             return scan
         return None
 
@@ -110,6 +112,7 @@ class CaseReader:
                 channel = reading.mask_channel if self.case.mask_channel is None else self.case.mask_channel
                 self.masks[name] = mask = read_mask(self.case.masks[name], channel)
                 findings += mask.findings
+                self._note_size(mask.raster if isinstance(mask, Segmentation) else mask)
         return self.masks[name]
 
     def region(self, pairing: RegionOnImage, scan: Scan, reading: Reading) -> Region | None:
@@ -127,6 +130,10 @@ class CaseReader:
         if limit is not None:
             region = region.holding(region.array & limit.array)
         return in_range(region, scan.volume, *ring.intensities) if ring.intensities else region
+
+    def _note_size(self, scan: Scan | None) -> None:
+        """None stands for contours or DICOM's segments, which count as large."""
+        self.largest_file = max(self.largest_file, MAX_FILE_VOXELS if scan is None else scan.volume.array.size)
 
     def _derived(self, pairing: RegionOnImage, scan: Scan, reading: Reading) -> Region | None:
         ring = pairing.ring

@@ -1,14 +1,12 @@
 """PNG, JPEG, TIFF and BMP files, and what colour means in an image and in a mask."""
 
 from contextlib import suppress
-from io import BytesIO
 from pathlib import Path
 
 import numpy as np
 from PIL import Image, ImageSequence
-from PIL.PngImagePlugin import PngImageFile
 
-from radloom.cohort.scans.scan import CUT_SHORT, Scan, check_voxel_count
+from radloom.cohort.scans.scan import CUT_SHORT, Scan
 from radloom.errors import InputError
 from radloom.volume import Volume
 
@@ -29,17 +27,6 @@ def check_jpeg_complete(path: Path) -> None:
     """An end marker must follow the last scan marker. ITK would fill in grey."""
     if b"\xff\xd9" not in path.read_bytes().rpartition(b"\xff\xda")[2]:
         raise InputError(*CUT_SHORT)
-
-
-def plain_png(path: Path) -> Scan | None:
-    """What ITK would read, three times as fast. None unless it is a sound, grey PNG that states no pixel size."""
-    if b"sCAL" in (content := path.read_bytes()):
-        return None
-    with suppress(OSError, SyntaxError), PngImageFile(BytesIO(content)) as picture:
-        check_voxel_count(picture.size)
-        if picture.mode in ("L", "I;16") and "transparency" not in picture.info:
-            return as_picture(np.array(picture))
-    return None
 
 
 def palette_labels(path: Path) -> Scan | None:

@@ -84,8 +84,11 @@ def _read_picture(path: Path, judged: bool, as_mask: bool) -> Scan:
     is_png = path.name.lower().endswith(".png")
     if path.name.lower().endswith((".jpg", ".jpeg")):
         pictures.check_jpeg_complete(path)
-    if is_png and (plain := pictures.plain_png(path)):
-        return plain
+    if is_png:
+        from radloom.cohort.scans.png import grey_pixels  # late, since other formats need no Numba
+
+        if (pixels := grey_pixels(path)) is not None:
+            return pictures.as_picture(pixels)
     if as_mask and (labels := pictures.palette_labels(path)):
         return labels
     volume = _read(path).volume

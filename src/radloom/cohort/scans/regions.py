@@ -72,14 +72,16 @@ def region_name(name: str) -> str:
     return "_".join(re.findall(r"[^\W_]+", name.lower())) or "roi"
 
 
-def label_region(mask: Volume, label: int) -> Volume:
-    """The voxels that hold `label`, as PyRadiomics picks them."""
+def label_region(mask: Volume, label: int, *, copy: bool = True) -> Volume:
+    """The voxels that hold `label`, as PyRadiomics picks them. Without `copy`, a binary mask serves as it is."""
     values = whole_labels(mask.array)
     if values is None:
         raise InputError("the mask holds fractions, like an interpolated mask or a scan.", "Threshold it first.")
-    region = mask.holding(values.view(bool) if label == 1 and values.itemsize == 1 else values == label)
-    if region.box is not None and region.array.base is not None and values[region.box].view(np.uint8).max() > 1:
-        region = mask.holding(values == label)  # it has other labels too, so it cannot serve as it is
+    if not copy and label == 1 and values.dtype == np.uint8:
+        as_it_is = mask.holding(values.view(bool))
+        if as_it_is.box and values[as_it_is.box].max() == 1:
+            return as_it_is
+    region = mask.holding(values == label)
     if region.box is None:
         present = np.unique(values[values != 0])
         held = f"only {listing(present)}. Give one of those as the label" if len(present) else "nothing"
@@ -116,7 +118,9 @@ def select_region(mask: Volume, labels: Sequence[Label], threshold: float | None
 
 def refuse_swapped(image: Volume, mask: Volume) -> None:
     """Judged on a sample of the voxels: a scan has many values, and a mask few."""
-    of_mask = np.unique(mask.sample())
+    sample = mask.sample()
+    is_bytes = sample.dtype == np.uint8  # as most masks are; counting them needs no sorting
+    of_mask = np.bincount(sample).nonzero()[0] if is_bytes else np.unique(sample)
     if len(of_mask) <= MAX_LABELS:
         return
     in_image, may_be_soft = len(np.unique(image.sample())), np.nanmax(of_mask) < 1.5
