@@ -9,8 +9,6 @@ from pathlib import Path
 from common import print_table
 
 # isort: split
-import os
-
 import numpy as np
 import pandas as pd
 import yaml
@@ -35,30 +33,33 @@ def write_study(folder, rows):
     return folder
 
 
-def seconds(source, folder, *command):
+def seconds(python, folder, *command):
     """Of the processor, start-up included."""
     before = resource.getrusage(resource.RUSAGE_CHILDREN)
-    environment = os.environ | {"PYTHONPATH": str(source)}
-    arguments = [sys.executable, "-m", "radloom", *command, "--jobs", "1"]
-    subprocess.run(arguments, cwd=folder, env=environment, check=True, capture_output=True)
+    subprocess.run([python, "-m", "radloom", *command, "--jobs", "1"], cwd=folder, check=True, capture_output=True)
     after = resource.getrusage(resource.RUSAGE_CHILDREN)
     return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
 
 
-def stages(source, folder, models):
-    times = {stage: seconds(source, folder, stage) for stage in ("extract", "preprocess", "search")}
+def stages(python, folder, models):
+    times = {stage: seconds(python, folder, stage) for stage in ("extract", "preprocess", "search")}
     for model in models:
-        times[model] = seconds(source, folder, "train", "--model", model)
-    seconds(source, folder, "train")  # the baselines
-    return times | {"evaluate": seconds(source, folder, "evaluate")}
+        times[model] = seconds(python, folder, "train", "--model", model)
+    return times | {"evaluate": seconds(python, folder, "evaluate")}
+
+
+def install_release(folder):
+    """Gives the Python of an environment with the release and its locked libraries."""
+    archive = subprocess.run(["git", "archive", RELEASE], cwd=ROOT, check=True, capture_output=True).stdout
+    subprocess.run(["tar", "-x", "-C", folder], input=archive, check=True)
+    subprocess.run(["make", "install"], cwd=folder, check=True, capture_output=True)
+    return folder / ".venv/bin/python"
 
 
 def main(scratch):
-    archive = subprocess.run(["git", "archive", RELEASE], cwd=ROOT, check=True, capture_output=True).stdout
-    subprocess.run(["tar", "-x", "-C", scratch], input=archive, check=True)
-    seconds(ROOT / "src", write_study(scratch / "warm", 60), "run", "--model", "auto")  # compiles the kernels
-    small, large = (stages(ROOT / "src", write_study(scratch / str(rows), rows), MODELS) for rows in (300, 3000))
-    released = stages(scratch / "src", write_study(scratch / "old", 3000), [m for m in MODELS if m != "lasso"])
+    seconds(sys.executable, write_study(scratch / "warm", 60), "run", "--model", "auto")  # compiles the kernels
+    small, large = (stages(sys.executable, write_study(scratch / str(rows), rows), MODELS) for rows in (300, 3000))
+    released = stages(install_release(scratch), write_study(scratch / "old", 3000), [m for m in MODELS if m != "lasso"])
     for times in (small, large, released):
         times["all"] = sum(times.values())
     rows = []
