@@ -1,6 +1,6 @@
 """The default models on synthetic tables of 300 and 3,000 rows x 1,000 features, and the larger study in 0.1.0."""
 
-import resource
+import json
 import subprocess
 import sys
 import tempfile
@@ -16,6 +16,19 @@ import yaml
 ROOT = Path(__file__).parents[1]
 RELEASE = "5783140"
 MODELS = ("auto", "lasso", "logistic", "mlp", "autoencoder_mlp", "two_stage", "siamese")
+TIMER = """
+import json, os, sys, time
+from radloom.cli import main
+
+times = {}
+for folder in sys.argv[1:3]:
+    os.chdir(folder)
+    for command in sys.argv[3:]:
+        start = time.process_time()
+        assert main([*command.split(), "--jobs", "1"]) == 0
+        times[command] = time.process_time() - start
+print(json.dumps(times))
+"""
 
 
 def write_study(folder, rows):
@@ -25,7 +38,7 @@ def write_study(folder, rows):
     loadings = rng.normal(size=(30, 1000)) * (rng.random((30, 1000)) < 0.15)
     features = factors @ loadings + rng.normal(size=(rows, 1000))
     signal = factors[:, 0] + factors[:, 1] * factors[:, 2] + factors[:, 3] / 2 + rng.normal(size=rows)
-    folder.mkdir()
+    folder.mkdir(parents=True)
     table = pd.DataFrame(features.round(5)).add_prefix("original_firstorder_")
     table.assign(id=range(rows), target=signal > 0).to_csv(folder / "table.csv", index=False)
     data = {"table": "table.csv", "id": "id", "patient": "id", "target": "target"}
@@ -33,19 +46,14 @@ def write_study(folder, rows):
     return folder
 
 
-def seconds(python, folder, *command):
-    """Of the processor, start-up included."""
-    before = resource.getrusage(resource.RUSAGE_CHILDREN)
-    subprocess.run([python, "-m", "radloom", *command, "--jobs", "1"], cwd=folder, check=True, capture_output=True)
-    after = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
-
-
-def stages(python, folder, models):
-    times = {stage: seconds(python, folder, stage) for stage in ("extract", "preprocess", "search")}
-    for model in models:
-        times[model] = seconds(python, folder, "train", "--model", model)
-    return times | {"evaluate": seconds(python, folder, "evaluate")}
+def stages(python, scratch, rows, models):
+    """Command -> processor seconds. A small study comes first in the same process, so that no import is timed."""
+    folders = write_study(scratch / "warm", 60), write_study(scratch / "timed", rows)
+    commands = ["extract", "preprocess", "search", *(f"train --model {model}" for model in models), "evaluate"]
+    done = subprocess.run([python, "-c", TIMER, *folders, *commands], capture_output=True, text=True, check=False)
+    assert done.returncode == 0, done.stderr
+    times = json.loads(done.stdout.splitlines()[-1])
+    return times | {"all": sum(times.values())}
 
 
 def install_release(folder):
@@ -57,11 +65,8 @@ def install_release(folder):
 
 
 def main(scratch):
-    seconds(sys.executable, write_study(scratch / "warm", 60), "run", "--model", "auto")  # compiles the kernels
-    small, large = (stages(sys.executable, write_study(scratch / str(rows), rows), MODELS) for rows in (300, 3000))
-    released = stages(install_release(scratch), write_study(scratch / "old", 3000), [m for m in MODELS if m != "lasso"])
-    for times in (small, large, released):
-        times["all"] = sum(times.values())
+    small, large = (stages(sys.executable, scratch / str(rows), rows, MODELS) for rows in (300, 3000))
+    released = stages(install_release(scratch), scratch / "old", 3000, [model for model in MODELS if model != "lasso"])
     rows = []
     for name in large:
         before = [f"{released[name]:.1f}", f"{released[name] / large[name]:.1f}x"] if name in released else ["", ""]

@@ -45,8 +45,7 @@ class Preparation:
         constant = np.array(IMPUTED[imputation])
         bound = np.array(_SOFT_CLIP if scaling == "robust" else np.inf)
         centre, scale, mean = np.empty((3, X.shape[1]))
-        width = max(_CELLS_AT_ONCE // len(X), 1)
-        for part in (slice(start, start + width) for start in range(0, X.shape[1], width)):
+        for part in _parts(X.shape[1], len(X)):
             values = np.where(missing[:, part], constant, X[:, part]).copy("F")  # sorting wants whole columns
             centre[part], scale[part] = _centre_and_scale(values, scaling)
             scaled = _scale(values, centre[part], scale[part], bound)
@@ -55,8 +54,12 @@ class Preparation:
 
     def scaled(self, X: np.ndarray) -> np.ndarray:
         """The columns of `X`, scaled and imputed."""
-        scaled = _scale(np.where(np.isnan(X), self.constant, X), self.centre, self.scale, self.bound)
-        return np.where(np.isnan(scaled), self.mean, scaled).astype(np.float32)
+        scaled = np.empty(X.shape, np.float32)
+        for part in _parts(len(X), X.shape[1]):
+            values = np.where(np.isnan(X[part]), self.constant, X[part])
+            scores = _scale(values, self.centre, self.scale, self.bound)
+            scaled[part] = np.where(np.isnan(scores), self.mean, scores)
+        return scaled
 
     def indicators(self, X: np.ndarray) -> np.ndarray:
         """The share of each block that is missing. That a region is absent can itself tell the class."""
@@ -100,6 +103,12 @@ def blocks_within(blocks: Blocks | None, columns: np.ndarray) -> Blocks | None:
     """The blocks that are left when only `columns` are kept, numbered anew."""
     kept = {name: np.flatnonzero(np.isin(columns, members)).tolist() for name, members in (blocks or {}).items()}
     return {name: members for name, members in kept.items() if members} or None
+
+
+def _parts(lines: int, length: int) -> list[slice]:
+    """Of so many rows or columns of this length."""
+    step = max(_CELLS_AT_ONCE // max(length, 1), 1)
+    return [slice(start, start + step) for start in range(0, lines, step)]
 
 
 def _centre_and_scale(X: np.ndarray, scaling: Scaling) -> tuple[np.ndarray, np.ndarray]:
