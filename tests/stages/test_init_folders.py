@@ -376,3 +376,4 @@ def test_a_later_init_puts_a_key_into_its_section_and_finds_a_wrong_ring(radloom
     assert "there is no region 'tumour'" in said
     expected = "  clinical: [Age]\n  regions:\n    ring: {of: tumour, from: 0, to: 5}\n\nextract:\n  preset: ct"
     assert expected in Path("params.yaml").read_text()
+    assert not load_params().promote.accepted_warnings  # only the demo accepts one

@@ -127,7 +127,9 @@ def _write_params(assignments: Sequence[str], demo: bool) -> None:
     given: dict[str, Any] = {}
     assign(given, assignments)
     chosen = Params.parse({key: given.get(key) for key in ("data", "extract")}, "--set")
-    if not demo:
+    if demo:
+        values["promote"]["accepted_warnings"] = ["Stray specks stretch it"]  # of one mask; it would stop `promote`
+    else:
         values["data"] = {}
         proposals = proposed_data(chosen.data.model_dump(exclude_unset=True), chosen.extract.channel is None)
         _apply_proposals(proposals, values, chosen)
