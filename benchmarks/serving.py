@@ -17,7 +17,7 @@ from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from common import data_folder, print_table, race
+from common import data_folder, print_table
 from load import form, load_test, post
 
 # isort: split
@@ -98,6 +98,23 @@ def extraction(bundle, case, regions, folder):
     return partial(examine, [Work(manifest.cases[0], Entry(folder, "case"), measuring=True, drawing=False)], plan)
 
 
+def processor_seconds(server, request, alone):
+    """The mean of a request, in the client and the server's processes together, and of `alone`. They take turns."""
+
+    def of_server():
+        return sum(sum(process.cpu_times()[:2]) for process in [server, *server.children()])
+
+    request(), alone()
+    seconds, rounds, before = [0.0, 0.0], 0, of_server()
+    while seconds[1] < 1 or rounds < 11:  # the server's clock ticks only every 10 ms
+        for place, contender in enumerate([request, alone]):
+            start = time.process_time()
+            contender()
+            seconds[place] += time.process_time() - start
+        rounds += 1
+    return (seconds[0] + of_server() - before) / rounds, seconds[1] / rounds
+
+
 def warm_requests(folder):
     formats = data_folder() / "formats"
     brain = {"id": "1", "image": formats / "upenn_gbm_00002/t2.nii.gz", "mask": formats / "upenn_gbm_00002/seg.nii.gz"}
@@ -115,16 +132,18 @@ def warm_requests(folder):
     }
     for name, kinds in rows.items():
         bundle, new = trained(folder, name)
-        with serving(bundle) as (port, _):
+        with serving(bundle) as (port, server):
             for title, given, regions in kinds:
                 request = alone = 0
                 cases = [given] if given else new[:5].to_dict("records")
                 for case in cases:
                     body = form(fields_of(case, folder) | ({"regions": json.dumps(regions)} if regions else {}))
                     assert post(port, *body)[0] == 200, post(port, *body)
-                    seconds = race([partial(post, port, *body), extraction(bundle, case, regions, folder)], 11)
+                    seconds = processor_seconds(
+                        server, partial(post, port, *body), extraction(bundle, case, regions, folder)
+                    )
                     request, alone = request + seconds[0] / len(cases), alone + seconds[1] / len(cases)
-                yield title, f"{1000 * request:.0f}", f"{1000 * alone:.0f}", f"{request / alone:.2f}"
+                yield title, f"{1000 * request:.1f}", f"{1000 * alone:.1f}", f"{request / alone:.2f}"
 
 
 def under_load(folder):
