@@ -175,7 +175,9 @@ def test_an_external_set_decides_where_there_is_one(radloom):
 def test_a_warning_stops_a_promotion_until_it_is_accepted_or_overridden(radloom, monkeypatch, capsys):
     leak = (COHORT["target"][:80] == "A") + np.linspace(0, 0.1, 80)
     radloom("run", "--model=logistic", **write_table(COHORT[:80].assign(a__t1__leak=leak)), **QUICK)
-    assert "label in disguise: a__t1__leak" in radloom("promote", status=2)
+    said = radloom("promote", status=2)
+    assert "label in disguise: a__t1__leak" in said
+    assert "To accept a warning" in said
     radloom("promote", promote__accepted_warnings="The centre alone predicts", status=2)
     radloom("promote", promote__accepted_warnings="label", status=2)  # it would accept too much
     assert "would become" in radloom("promote", "--dry-run", promote__accepted_warnings="the label in disguise")

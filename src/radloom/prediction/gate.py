@@ -23,11 +23,13 @@ if TYPE_CHECKING:
     from radloom.prediction.apply import Predictions
 
 _EXTERNAL, _RECALL = "external.", "recall_by_class."  # how the names of these metrics begin
+_ACCEPTING = "To accept a warning that you have looked into, list a part of its text in promote.accepted_warnings."
 
 
 class Condition(NamedTuple):
     is_met: bool
     finding: str  # as a sentence
+    fix: str = ""  # where there is one besides an override
 
 
 @dataclass(frozen=True)
@@ -119,7 +121,8 @@ class Gate:
             if any(part in warning for part in self.params.accepted_warnings):
                 yield Condition(True, f"This warning is in promote.accepted_warnings: {warning}")
             else:
-                yield Condition(False, f"Its report has a warning that is not in promote.accepted_warnings: {warning}")
+                finding = f"Its report has a warning that is not in promote.accepted_warnings: {warning}"
+                yield Condition(False, finding, _ACCEPTING)
 
     def _of_bundles(self) -> Iterator[Condition]:
         candidate, champion = self.candidate, self.champion
@@ -188,8 +191,8 @@ class Gate:
         scores, name = [dict(flattened(found.scores(rows))) for found in predictions], self.candidate.metric
         if not all(name in each for each in scores):
             raise InputError(f"{holdout.name} needs labelled cases that differ in their outcome.")
-        for is_met, finding in self._of_performance(scores[0], f"Tested on {rows.sum()} cases of {holdout.name}"):
-            yield Condition(is_met, f"Holdout: {finding}")
+        for condition in self._of_performance(scores[0], f"Tested on {rows.sum()} cases of {holdout.name}"):
+            yield condition._replace(finding=f"Holdout: {condition.finding}")
         for of_champion in scores[1:]:
             yield self._of_comparison(scores[0][name], of_champion[name], "Holdout: On the same cases")
 

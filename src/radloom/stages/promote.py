@@ -32,7 +32,9 @@ def promote(
         listed = "".join(f"\n  {'passed' if each.is_met else 'FAILED'}  {each.finding}" for each in conditions)
         failed = [each.finding for each in conditions if not each.is_met]
         if failed and override is None:
-            raise InputError(f"{candidate} is not promoted:{listed}\nTo promote it all the same: --override REASON")
+            fixes = dict.fromkeys(each.fix for each in conditions if each.fix)
+            lines = [f"{candidate} is not promoted:{listed}", *fixes, "To promote it all the same: --override REASON"]
+            raise InputError("\n".join(lines))
         outcome = f"{CHAMPION}{', by override' if failed else ''}:{listed}"
         if dry_run:
             say(f"Dry run. {candidate} would become {outcome}")
