@@ -140,7 +140,9 @@ def test_a_model_that_never_finds_the_positive_class_is_refused(radloom):
     metrics = written("metrics")["blind"]
     assert metrics["sensitivity"] == 0
     assert metrics["auc_low"] > 0.8
-    assert "more than one class" in radloom("promote", status=2)
+    said = radloom("promote", status=2)
+    assert "more than one class" in said
+    assert "threshold: youden" in said
 
 
 def test_the_best_of_several_is_judged_by_the_corrected_result(radloom):

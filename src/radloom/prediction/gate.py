@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 
 _EXTERNAL, _RECALL = "external.", "recall_by_class."  # how the names of these metrics begin
 _ACCEPTING = "To accept a warning that you have looked into, list a part of its text in promote.accepted_warnings."
+_BALANCING = "To find a rare class, give the model class_weight: balanced, or with two classes threshold: youden."
 
 
 class Condition(NamedTuple):
@@ -101,7 +102,7 @@ class Gate:
             if len(recalls) - len(missed) > 1:
                 yield Condition(True, finding)
             else:
-                yield Condition(False, f"{finding} A champion must predict more than one class.")
+                yield Condition(False, f"{finding} A champion must predict more than one class.", _BALANCING)
 
         for key, limits in (("floors", self.params.floors), ("ceilings", self.params.ceilings)):
             for name, limit in (limits or {}).items():
