@@ -1,13 +1,17 @@
 """From files to a table, with an empty cache: radloom's `extract` against loops over pictologics and PyRadiomics.
 
-All use 32 bins, read each file once, measure shape once per mask, and are warm. radloom also z-scores each scan,
+All use 32 bins, read each file once, measure shape once per mask, and are warm. radloom also z-scores each MRI,
 inspects it for `check`, and writes its cache and its table.
+
+`python benchmarks/cohorts.py [COHORT ...] [--wavelets no yes] [--rounds 3]` prints the chosen rows, and by default all.
 """
 
 import time
+from argparse import ArgumentParser
 from contextlib import redirect_stderr
 from functools import cache, partial
 from io import StringIO
+from itertools import chain, repeat
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -26,7 +30,8 @@ from radloom.params.study import Data
 from radloom.stages.extract import extract
 from radloom.workspace.layout import Results
 
-SAMPLE = {"brain": 60, "cardiac": 6, "sarcoma": 4, "full size": 1}  # cases on which PyRadiomics is timed
+SAMPLE = {"brain": 60, "cardiac": 6, "sarcoma": 4, "lung": 8, "full-size": 1}  # cases on which PyRadiomics is timed
+WARM_UP = 4  # cases
 
 
 def full_size(folder, cases=12):
@@ -48,10 +53,10 @@ def full_size(folder, cases=12):
     return Path(folder, "manifest.csv")
 
 
-def with_radloom(data, wavelets, jobs):
+def with_radloom(data, params, jobs):
     with TemporaryDirectory() as out, redirect_stderr(StringIO()):
         start = time.perf_counter()
-        extract(Sources(data), Extract(preset="mri", wavelet=wavelets), Results(Path(out)), jobs)
+        extract(Sources(data), params, Results(Path(out)), jobs)
         return Seconds(time.perf_counter() - start)
 
 
@@ -75,33 +80,40 @@ def pyradiomics_case(case, wavelets):
         )
 
 
-def rows(peer, folder):
-    cohorts = data_folder() / "cohorts"
-    studies = {
-        "brain": Data(manifest=cohorts / "brain/manifest.csv", id="case"),
-        "cardiac": Data(manifest=cohorts / "cardiac/manifest.csv", id="case", regions={"rv": 1, "myo": 2, "lv": 3}),
-        "sarcoma": Data(manifest=cohorts / "sarcoma/manifest.csv", id="case"),
-        "full size": Data(manifest=full_size(folder), id="case", regions={"whole": [1, 2, 4], "a": 1, "b": 2, "c": 4}),
-    }
-    for name, data in studies.items():
+def study(name, folder):
+    if name == "full-size":
+        return Data(manifest=full_size(folder), id="case", regions={"whole": [1, 2, 4], "a": 1, "b": 2, "c": 4})
+    regions = {"regions": {"rv": 1, "myo": 2, "lv": 3}} if name == "cardiac" else {}
+    return Data(manifest=data_folder() / f"cohorts/{name}/manifest.csv", id="case", **regions)
+
+
+def with_peer(peer, cases, wavelets, jobs):
+    """A few cases are enough for its first call, which warms it up."""
+    chosen = chain([cases[:WARM_UP]], repeat(cases))
+    return lambda: peer(cases=next(chosen), wavelets=wavelets, jobs=jobs)
+
+
+def rows(peer, folder, options):
+    for name in options.cohorts or SAMPLE:
+        data = study(name, folder)
         manifest = Scans(Sources(data), Extract(preset="mri"), Path(folder)).manifest
         cases = [
             [(str(case.images[p.image]), str(case.masks[p.mask]), p.labels) for p in manifest.pairings]
             for case in manifest.cases
         ]
+        if name == "lung":  # five masks are empty. radloom reports them, and the others would stop
+            cases = [case for case in cases if sitk.GetArrayFromImage(sitk.ReadImage(case[0][1])).any()]
         sample = [cases[number] for number in np.linspace(0, len(cases) - 1, SAMPLE[name]).astype(int)]
-        for wavelets in (False, True):
+        for wavelets in (each == "yes" for each in options.wavelets):
             pyradiomics_case(sample[0][:1], wavelets)
             start = time.perf_counter()
             for case in sample:
                 pyradiomics_case(case, wavelets)
             slow = (time.perf_counter() - start) * len(cases) / len(sample)
+            params = Extract(preset="ct" if name == "lung" else "mri", bin_count=32, wavelet=wavelets)
             for jobs in (1, 2):
-                contenders = [
-                    partial(peer, cases=cases, wavelets=wavelets, jobs=jobs),
-                    partial(with_radloom, data, wavelets, jobs),
-                ]
-                theirs, ours = race(contenders, rounds=3)
+                contenders = [with_peer(peer, cases, wavelets, jobs), partial(with_radloom, data, params, jobs)]
+                theirs, ours = race(contenders, options.rounds)
                 times = (f"{seconds:,.{2 if seconds < 10 else 0}f}" for seconds in (slow / jobs, theirs, ours))
                 yield (
                     name,
@@ -114,6 +126,11 @@ def rows(peer, folder):
 
 
 if __name__ == "__main__":
+    parser = ArgumentParser()
+    parser.add_argument("cohorts", nargs="*", help=f"of {', '.join(SAMPLE)}")
+    parser.add_argument("--wavelets", nargs="+", choices=["no", "yes"], default=["no", "yes"])
+    parser.add_argument("--rounds", type=int, default=3)
+    options = parser.parse_args()
     with pictologics() as peer, TemporaryDirectory() as folder:
         header = ["cohort", "wavelets", "cores", "PyRadiomics, s", "pictologics, s", "radloom, s"]
-        print_table([*header, "on PyRadiomics", "on pictologics"], rows(peer, folder))
+        print_table([*header, "on PyRadiomics", "on pictologics"], rows(peer, folder, options))

@@ -1,5 +1,9 @@
-"""radloom against pictologics and PyRadiomics: one core, warm, from images in memory."""
+"""radloom against pictologics and PyRadiomics: one core, warm, from images in memory.
 
+`python benchmarks/extraction.py [memory] [files] [diagnostics] [sets]` prints the chosen tables, and by default all.
+"""
+
+import sys
 import time
 from functools import partial
 from pathlib import Path
@@ -20,6 +24,7 @@ from radloom.params.extract import Extract
 from radloom.volume import Volume
 
 SETTINGS = {"preCrop": True, "additionalInfo": False, "binCount": 32}  # PyRadiomics at its fastest
+LARGE = 100_000  # voxels; PyRadiomics takes seconds for such an ROI, so it is timed once
 REGIONS = [  # name, image, mask, labels
     ("brain slice", "cohorts/brain/meningioma/0001.png", "cohorts/brain/meningioma/0001_mask.png", [255]),
     ("brain1", "reference/pyradiomics/brain1_image.nrrd", "reference/pyradiomics/brain1_label.nrrd", [1]),
@@ -82,7 +87,7 @@ def against_both(peer, folder):
                 extractor.enableImageTypeByName("Wavelet", wavelets)
                 extractor.enableFeatureClassByName("shape2D", image.GetDimension() == 2)
             calls, count = compared(extractors, image, mask)
-            (slow,) = race(calls[:1], rounds=3)
+            (slow,) = race(calls[:1], rounds=1 if voxels > LARGE else 3)
             theirs, ours = race([partial(peer, **paths, wavelets=wavelets), calls[1]], 15)
             ratios.append(theirs / ours)
             times = (f"{seconds * 1e3:,.{0 if seconds > 0.1 else 1}f}" for seconds in (slow, theirs, ours))
@@ -136,11 +141,21 @@ def paper_sets():
         yield name, *(f"{s * 1e3:.1f}" for s in race([partial(measure, "aerts"), partial(measure, "rqa")], 9))
 
 
+def from_memory():
+    with pictologics() as peer, TemporaryDirectory() as folder:
+        yield from against_both(peer, folder)
+
+
+TIMES = ["PyRadiomics, ms", "pictologics, ms", "radloom, ms"]
+TABLES = {
+    "memory": (["region", "voxels", "features", *TIMES, "on PyRadiomics", "on pictologics"], from_memory),
+    "files": (["ROI", "file", "features", "PyRadiomics, ms", "radloom, ms", "ratio"], example_files),
+    "diagnostics": (["region", "PyRadiomics, ms", "radloom, ms", "with diagnostics", "radloom"], with_diagnostics),
+    "sets": (["region", "Aerts set, ms", "recurrence set, ms"], paper_sets),
+}
+
 if __name__ == "__main__":
     radiomics.setVerbosity(50)
-    with pictologics() as peer, TemporaryDirectory() as folder:
-        header = ["region", "voxels", "features", "PyRadiomics, ms", "pictologics, ms", "radloom, ms"]
-        print_table([*header, "on PyRadiomics", "on pictologics"], against_both(peer, folder))
-    print_table(["ROI", "file", "features", "PyRadiomics, ms", "radloom, ms", "ratio"], example_files())
-    print_table(["region", "PyRadiomics, ms", "radloom, ms", "with diagnostics", "radloom"], with_diagnostics())
-    print_table(["region", "Aerts set, ms", "recurrence set, ms"], paper_sets())
+    for table in sys.argv[1:] or TABLES:
+        header, rows = TABLES[table]
+        print_table(header, rows())

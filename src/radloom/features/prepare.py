@@ -101,4 +101,6 @@ class Preparer:
 
     def _geometry(self, inside: np.ndarray, spacing: np.ndarray) -> Geometry:
         key = inside.shape, inside.tobytes(), spacing.tobytes()
-        return self._geometries.setdefault(key, Geometry(inside, spacing))
+        if key not in self._geometries:
+            self._geometries[key] = Geometry(inside, spacing)
+        return self._geometries[key]

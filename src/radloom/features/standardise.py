@@ -2,17 +2,19 @@
 
 from functools import cached_property
 from itertools import product
+from math import exp
 
 import numpy as np
 
 from radloom.errors import InputError, UnusableRegionError
 from radloom.features.grid import MAX_VOXELS
-from radloom.runtime.jit import kernel, summing_kernel
+from radloom.runtime.jit import inlined, kernel, summing_kernel
 from radloom.volume import Box, Volume, bounding_box, box_size, relative, whole
 
 _FOREGROUND_FRACTION = 1 / 3
 _ARTEFACT_FACTOR = 20
 _LARGE = 100_000  # voxels
+_MAGNITUDE = 2**63 - 1  # all bits of a double but its sign
 
 
 class StandardImage:
@@ -87,14 +89,14 @@ def _foreground_statistics(values: np.ndarray) -> tuple[float, float]:
     That threshold is a fixed point which only the foreground enters, so it does not depend on how much air
     there is, as the image's mean or Otsu's threshold do.
     """
-    flat = values[values != 0].astype(np.float32, copy=False)
+    flat = _nonzero(values if values.ndim == 3 else values[None])
     sample = np.abs(flat[:: values.size // _LARGE | 1])
     if values.dtype.kind == "f":
         sample = sample[(sample > 0) & (sample < np.inf)]
     if not len(sample):
         return 0.0, 1.0
     # A geometric mean weighted by brightness: a start that air hardly lowers, nor a hot voxel raises.
-    level = float(np.exp((np.log(sample) * sample).sum(dtype=float) / sample.sum(dtype=float)))
+    level = exp(_weighted_mean(np.log(sample), sample))
     for _ in range(100):
         count, magnitudes, total, squares = _sums_between(flat, level * _FOREGROUND_FRACTION, level * _ARTEFACT_FACTOR)
         if count == 0:  # the start fell into a gap between tissue and artefacts
@@ -105,6 +107,27 @@ def _foreground_statistics(values: np.ndarray) -> tuple[float, float]:
     mean = total / count
     variance = squares / count - mean**2
     return mean, float(np.sqrt(variance)) if variance > 1e-10 * level**2 else level
+
+
+@kernel
+def _nonzero(values: np.ndarray) -> np.ndarray:
+    """Those voxels in single precision. NumPy takes several times as long on a flipped view."""
+    found, count = np.empty(values.size + 1, np.float32), np.uint64(0)
+    for z in range(values.shape[0]):
+        for y in range(values.shape[1]):
+            for x in range(values.shape[2]):  # without a branch
+                found[count] = value = values[z, y, x]
+                count += np.uint64(value != 0)
+    return found[:count]
+
+
+@summing_kernel
+def _weighted_mean(values: np.ndarray, weights: np.ndarray) -> float:
+    weighted = total = 0.0
+    for i in range(len(values)):
+        weighted += values[i] * weights[i]
+        total += weights[i]
+    return weighted / total
 
 
 @summing_kernel
@@ -128,9 +151,23 @@ def _z_score(values: np.ndarray, inside: np.ndarray, mean: float, deviation: flo
     """
     for i in range(len(values)):
         values[i] = (values[i] - mean) / deviation
-    lowest, highest = np.inf, -np.inf
+    lowest, highest = _extremes(values, inside)
+    lowered = lowest - 1e-9 * (highest - lowest)
     for i in range(len(values)):
-        if inside[i]:
-            lowest, highest = min(lowest, values[i]), max(highest, values[i])
-    for i in range(len(values)):
-        values[i] = lowest - 1e-9 * (highest - lowest) if inside[i] & (values[i] == lowest) else values[i]
+        values[i] = lowered if inside[i] & (values[i] == lowest) else values[i]
+
+
+@inlined
+def _extremes(values: np.ndarray, inside: np.ndarray) -> tuple[float, float]:
+    """Within the region. LLVM vectorises the extremes of whole numbers only, so it compares the values' bits."""
+    bits, lowest, highest = values.view(np.int64), _MAGNITUDE, -_MAGNITUDE
+    for i in range(len(bits)):
+        key = _in_order(bits[i])
+        lowest, highest = min(lowest, key if inside[i] else _MAGNITUDE), max(highest, key if inside[i] else -_MAGNITUDE)
+    return np.int64(_in_order(lowest)).view(np.float64), np.int64(_in_order(highest)).view(np.float64)
+
+
+@inlined
+def _in_order(bits: int) -> int:
+    """From a double's bits to a whole number that sorts as the double does, and back."""
+    return bits ^ (bits >> 63 & _MAGNITUDE)

@@ -102,18 +102,22 @@ def select_region(mask: Volume, labels: Sequence[Label], threshold: float | None
         values = array[inside]
         if not len(values) or values.min() == values.max():
             return mask.holding(inside)
-    whole = whole_labels(array)
+    box = mask.box or (slice(0, 1),) * array.ndim  # all else is background
+    whole = whole_labels(array[box])
     if whole is None or (threshold is not None and not labels) or _is_blurred(whole, bool(labels)):
         return mask.holding(_thresholded(array, numbers, threshold))
+    inside = np.full(array.shape, True) if 0 in numbers else np.zeros(array.shape, bool)
     if labels:
-        return mask.holding(reduce(np.logical_or, (whole == number for number in numbers)))
+        inside[box] = reduce(np.logical_or, (whole == number for number in numbers))
+        return mask.holding(inside)
     present = np.unique(whole[whole != 0])
     if len(present) > 1:
         raise InputError(
             f"it holds labels {listing(present, MAX_LABELS)}, and no regions are named.",
             f"Add to params.yaml:  data.regions: {{whole: [{listing(present, MAX_LABELS)}]}}",
         )
-    return mask.holding(whole != 0)
+    inside[box] = whole != 0
+    return mask.holding(inside)
 
 
 def refuse_swapped(image: Volume, mask: Volume) -> None:

@@ -11,7 +11,8 @@ from radloom.errors import Finding, listing
 
 def unused_labels(mask: Scan, named: Collection[int], findings: list[Finding]) -> dict[int, str]:
     """Each with its size. They get a warning if the mask also lacks a `named` label, which one may stand for."""
-    voxels = _voxels_by_label(mask.volume.array.ravel("K"))
+    volume = mask.volume
+    voxels = _voxels_by_label(volume.array[volume.box].ravel("K")) if volume.box else {}
     if len(voxels) > MAX_LABELS and max(voxels) == 255:  # blurred edges, which are judged elsewhere
         return {}
     unused = {label: _size(count, mask) for label, count in voxels.items() if label not in named}
