@@ -14,7 +14,9 @@ run: install
 mlflow: install
 	$(BIN)/radloom ui
 
+# Tests start radloom some hundred times. Under PYTHONDONTWRITEBYTECODE, each start would compile its source anew.
 test: lint
+	$(BIN)/python -m compileall -q src
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal
 
 integration: .venv/.installed-servers $(TOOLS)/.installed $(TOOLS)/debian.tar

@@ -4,17 +4,31 @@ import os
 os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", MKL_NUM_THREADS="1")
 os.environ.update(MLFLOW_DISABLE_TELEMETRY="true", MLFLOW_MODEL_CATALOG_URI="", DVC_NO_ANALYTICS="1")
 
+import gc
+import io
+import pkgutil
 import shutil
+from importlib import import_module
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
+from PIL import Image
 
 from radloom.cli import main
+from radloom.report import figures
+from radloom.report.figures.style import Picture
 from radloom.tracking.local_store import prepare_store
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
+
+# The tests' libraries make a million lasting objects, which Python would search for cycles again and again.
+gc.set_threshold(50_000)
+
+
+def pytest_collection_finish():
+    gc.freeze()
 
 
 @pytest.fixture(scope="session")
@@ -38,6 +52,24 @@ def empty_store(tmp_path_factory):
     path = tmp_path_factory.mktemp("store") / "mlflow.db"
     prepare_store(f"sqlite:///{path}")
     return path
+
+
+@pytest.fixture
+def blank_figures(request, monkeypatch):
+    """Figures are composed from the results, but not rendered, which is half the cost of a small study.
+
+    It is for tests that are not about figures. One that reads them, or has unusual results to draw, is marked `draws`.
+    """
+    if request.node.get_closest_marker("draws"):
+        return
+    png = io.BytesIO()
+    Image.new("RGB", (1, 1)).save(png, "png")
+    blank = Picture(png.getvalue(), b"<svg/>", png.getvalue())
+    # All are imported first, or one would keep the patch that it imports from another.
+    modules = [import_module(f"{figures.__name__}.{each.name}") for each in pkgutil.iter_modules(figures.__path__)]
+    for module in modules:
+        if hasattr(module, "picture"):
+            monkeypatch.setattr(module, "picture", lambda _: blank)
 
 
 @pytest.fixture

@@ -6,6 +6,7 @@ import socket
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -216,12 +217,14 @@ def test_kubeflows_shards_give_the_same_features(radloom):
     study = write_cohort("data", 8) | tiny() | {"extract__sets": "deep", "cv__folds": 2, "device": "cpu"}
     radloom("extract", **study)
     assignments = [f"{key.replace('__', '.')}={value}" for key, value in study.items()]
-    jobs = planning.plan(Request(None, [*assignments, "kubeflow.case_shards=2"], ["auto"]).job(Path("out")).text())
+    request = Request(None, [*assignments, "kubeflow.case_shards=2"], ["auto"])
+    page = SimpleNamespace(path=str(Path("check.html").absolute()), uri="check.html")
+    jobs = planning.plan(request.job(Path("out")).text(), page)
     shards = [str(Path(name).absolute()) for name in "ab"]
     for job, shard in zip(jobs["case_shards"], shards, strict=True):
         assert json.loads(job)["params"]["device"] == "cpu"
         steps.extract_cases(job, shard)
-    steps.extract(jobs["extract"], shards, str(Path("pods").absolute()), str(Path("check.html").absolute()))
+    steps.extract(jobs["extract"], shards, str(Path("pods").absolute()), page)
     np.testing.assert_allclose(features("pods"), features(), atol=1e-5)
 
 

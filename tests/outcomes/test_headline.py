@@ -10,6 +10,8 @@ import pytest
 from sklearn.metrics import roc_auc_score
 from synthetic import centres, table, write_table
 
+pytestmark = pytest.mark.usefixtures("blank_figures")
+
 SMALL = {"cv__folds": 3, "cv__repeats": 1, "models": "{logistic: {}, lda: {}}"}
 
 
@@ -27,6 +29,7 @@ def report():
     return " ".join(Path("results/report.html").read_text().split())
 
 
+@pytest.mark.draws
 def test_the_external_result_leads_even_where_it_is_poor(radloom):
     frame = table(rows=120, signal=0.5).assign(split=np.repeat(["train", "test"], 60))  # no column is enough alone
     frame.iloc[60:, 2:-1] = np.random.default_rng(1).normal(size=(60, 12))
@@ -78,6 +81,7 @@ def test_a_misspelt_primary_model_is_refused_before_any_work(radloom):
     assert not Path("results/features.parquet").exists()
 
 
+@pytest.mark.draws
 def test_an_external_set_with_one_positive_gets_no_interval(radloom, data):
     sheet = data / "cases" / "one_external_positive" / "table.csv"
     radloom("run", "--model=logistic", cv__repeats=1, data__table=sheet, data__split="split")

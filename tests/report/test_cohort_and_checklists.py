@@ -132,6 +132,7 @@ def test_a_lasso_alone_shows_its_scaling_and_its_formula(radloom):
     assert f"Table {combined}.</b> The AUC of each model, combined over the centres" in page
 
 
+@pytest.mark.usefixtures("blank_figures")
 def test_upsampling_is_a_correction_for_unequal_classes(radloom):
     models = "{two_stage: {base: logistic, upsample: true}}"
     _, lists = evaluated(radloom, **write_table(patients(classes=3)), data__features="'*__*'", models=models)

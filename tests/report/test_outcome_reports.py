@@ -78,6 +78,7 @@ def test_a_survival_report_equals_the_oracles(radloom):
     assert np.trapezoid(points["tpr"], points["fpr"]) == pytest.approx(metrics["ridge"]["auc"], abs=0.02)
 
 
+@pytest.mark.usefixtures("blank_figures")
 def test_the_methods_give_every_option_of_every_model(radloom):
     tune = "{inner_folds: 2, space: {latent_size: [1, 3]}}"
     tuned = f"{{kind: ridge, reduce: pca, select: {{top: 5}}, tune: {tune}}}"
@@ -94,6 +95,7 @@ def test_the_methods_give_every_option_of_every_model(radloom):
     assert re.search("The analysis used NumPy [^ ]+, SciPy [^ ]+ and scikit-learn", methods)  # no network, so no torch
 
 
+@pytest.mark.usefixtures("blank_figures")
 def test_the_methods_claim_no_step_that_a_model_lacks(radloom):
     first = {"kind": "logistic", "scaling": "zscore", "importance": False}
     models = {"first": first, "lasso": {"importance": False}, "two_stage": {"base": "lasso", "importance": False}}

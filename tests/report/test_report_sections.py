@@ -73,6 +73,7 @@ def test_imaging_that_works_on_one_scanner_only(radloom):
     assert f"{threshold:.3f}" in page
 
 
+@pytest.mark.usefixtures("blank_figures")
 def test_a_gain_that_the_centre_may_explain_is_doubted(radloom):
     frame, rng = table(rows=120, signal=0), np.random.default_rng(1)
     is_north = (frame["target"] == "A") ^ (rng.random(120) < 0.1)
@@ -156,6 +157,7 @@ def test_rounding_keeps_small_p_values_and_counts():
     assert found.to_dict("list") == {"value": [0.8123, 1.235e-9, 12345.6789], "cases": [123456] * 3}
 
 
+@pytest.mark.usefixtures("blank_figures")
 def test_importance_is_rounded_beside_a_model_that_has_none(radloom):
     frame = table(rows=45).assign(age=np.arange(45))
     evaluated(radloom, frame, models="{lda: {}, logistic: {importance: false}}")

@@ -12,6 +12,8 @@ from sklearn.metrics import roc_auc_score
 from studies import prepared
 from synthetic import QUICK, centres, table, write_table
 
+pytestmark = pytest.mark.usefixtures("blank_figures")
+
 SITES = {"data__site": "clinic"}
 
 
@@ -82,6 +84,7 @@ def test_impossible_designs_are_refused(radloom, params, message):
     assert message in radloom("run", "--model=logistic", **write_table(centres()), **params, status=2)
 
 
+@pytest.mark.draws
 def test_centres_are_held_out_whole(radloom):
     frame = centres()
     said = radloom("run", "--model=logistic", **write_table(frame), **SITES, cv__hold_out="sites", prepare__combat=True)
@@ -134,6 +137,7 @@ def test_rows_of_a_patient_are_also_scored_together(radloom):
     assert metrics()["logistic"]["per_patient"]["auc"] == pytest.approx(expected)
 
 
+@pytest.mark.draws
 def test_unstable_features_are_dropped(radloom):
     frame = table()
     second = frame[5:].copy()
@@ -148,6 +152,7 @@ def test_unstable_features_are_dropped(radloom):
     assert "6 of 12 features have an intraclass correlation coefficient (ICC) of 0.75" in report()
 
 
+@pytest.mark.draws
 def test_importance_finds_the_telling_feature_with_its_copies(radloom):
     frame, rng = table(rows=200, features=100, signal=0), np.random.default_rng(1)
     telling = 2 * (frame["target"] == "A") + rng.normal(size=200)
@@ -190,6 +195,7 @@ def test_a_level_that_training_never_saw_is_flagged_or_refused(radloom):
     assert "50 new cases have female" in radloom("check", **write_table(respelt), **external, status=2)
 
 
+@pytest.mark.draws
 def test_tiny_and_one_class_centres_are_named(radloom):
     frame = centres()
     frame.loc[:1, "clinic"], frame.loc[[2, 4], "clinic"] = "tiny", "lone"

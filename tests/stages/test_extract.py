@@ -85,7 +85,7 @@ def test_the_cache_follows_content_and_settings(radloom, cohort):
     assert "Extracting 1 of 12" in radloom("extract", **cohort)
     assert list(before.compare(features()[::-1]).index) == ["c04"]
 
-    for entry in Path("results/cache").iterdir():
+    for entry in filter(Path.is_file, list(Path("results/cache").rglob("*"))):
         entry.write_bytes(entry.read_bytes()[:-5])
     assert "12 of 12" in radloom("extract", **cohort)
     assert "12 of 12" in radloom("extract", **cohort, extract__preset="ct")

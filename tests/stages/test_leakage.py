@@ -13,6 +13,8 @@ from synthetic import centres, table, write_table
 
 from radloom.params.models import KINDS
 
+pytestmark = pytest.mark.usefixtures("blank_figures")
+
 TUNE = {"trials": 6, "batch": 3}
 # Every kind, and every step that reads labels or chooses something.
 EVERY_MODEL = {kind: {} for kind in KINDS} | {
@@ -82,7 +84,7 @@ def assert_chance(scores):
 
 @pytest.mark.parametrize("models", [list(KINDS), [name for name in EVERY_MODEL if name not in KINDS]])
 def test_noise_scores_as_chance(radloom, models):
-    chosen = {name: EVERY_MODEL[name] for name in models}
+    chosen = {name: EVERY_MODEL[name] | {"importance": False} for name in models}  # it changes no prediction
     assert_chance([aucs(study(radloom, f"noise{seed}", noise(seed), chosen, cv__repeats=1)) for seed in range(5)])
 
 

@@ -11,6 +11,8 @@ from synthetic import QUICK, table, write_cohort, write_table
 
 from radloom.validation import cross_validate
 
+pytestmark = pytest.mark.usefixtures("blank_figures")
+
 EXAMPLES = Path(__file__).parents[2] / "examples"
 
 
@@ -18,6 +20,7 @@ def figures():
     return {path.stem for path in Path("results/figures").iterdir()}
 
 
+@pytest.mark.draws
 def test_the_biggs_example_gives_its_tables_and_figures(radloom):
     frame = table(rows=60, features=16, classes=3)
     frame.loc[(frame["target"] == "C") & (frame.index < 30), frame.filter(like="b__").columns] = None
@@ -38,6 +41,7 @@ def test_the_biggs_example_gives_its_tables_and_figures(radloom):
     assert len(pd.read_csv("results/models/autoencoder_mlp/trials.csv")) == (6 + 1) * 4  # the final model tunes too
 
 
+@pytest.mark.draws
 def test_the_mahajan_example_gives_its_table_and_figures(radloom):
     groups = ("aerts", "top20", "rqa", "both")
     short = {f"models__paper_siamese_{group}__epochs": 3 for group in groups}

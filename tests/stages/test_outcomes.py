@@ -18,6 +18,8 @@ from radloom.outcomes.survival.cox import survival_array
 from radloom.params.models import KINDS
 from radloom.tracking.runs import MlflowClient
 
+pytestmark = pytest.mark.usefixtures("blank_figures")
+
 METRIC = {"survival": "c_index", "continuous": "r2"}
 EVERY_MODEL = {kind: {} for kind, schema in KINDS.items() if not schema.CLASSES_ONLY} | {
     "selected": {"kind": "ridge", "select": {"top": 8, "correlation": 0.9}, "reduce": "pca", "tune": {"trials": 4}},

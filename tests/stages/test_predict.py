@@ -22,7 +22,10 @@ from radloom import load_model
 from radloom.params.models import KINDS
 
 BUNDLE = "results/models/logistic/bundle"
-pytestmark = pytest.mark.filterwarnings("ignore:Operation with range")  # in MLflow
+pytestmark = [
+    pytest.mark.usefixtures("blank_figures"),
+    pytest.mark.filterwarnings("ignore:Operation with range"),  # in MLflow
+]
 
 
 def probabilities(path="predictions.csv"):
@@ -63,9 +66,15 @@ def test_every_kind_answers_alike_from_folder_registry_and_server(radloom, kinds
     assert features.isna().any(axis=None)
     Path("elsewhere").mkdir()
 
-    def elsewhere(*arguments):
-        subprocess.run([sys.executable, "-m", "radloom", "predict", *arguments], cwd="elsewhere", check=True)
-        return probabilities("elsewhere/predictions.csv")
+    versions, commands = json.loads(Path("results/register.json").read_text())["versions"], []
+    for kind, version in versions.items():
+        commands += [
+            ["predict", f"../results/models/{kind}/bundle", "../new/features.csv", f"--out={kind}_folder.csv"],
+            ["predict", f"models:/radloom/{version}", "../data/new.csv", f"--out={kind}_images.csv", "--jobs=1"],
+        ]
+    commands[1].remove("--jobs=1")  # once with workers, which are slow to start
+    script = f"from radloom.cli import main; assert not any(map(main, {commands}))"
+    subprocess.run([sys.executable, "-c", script], cwd="elsewhere", check=True)  # a process that trained nothing
 
     def by_mlflow(in_a_server):
         body = json.dumps({"dataframe_split": request}).encode()
@@ -79,11 +88,10 @@ def test_every_kind_answers_alike_from_folder_registry_and_server(radloom, kinds
         with serving(serve, f"http://127.0.0.1:{port}/ping", cwd="elsewhere"), urllib.request.urlopen(sent) as reply:
             return json.load(reply)["predictions"]
 
-    for kind, version in json.loads(Path("results/register.json").read_text())["versions"].items():
+    for kind, version in versions.items():
         radloom("promote", f"--version={version}", "--override=to test it")
         served = pd.DataFrame(by_mlflow(in_a_server=kind == "auto")).filter(regex="^p_")  # a server is slow to start
-        from_folder = elsewhere(f"../results/models/{kind}/bundle", "../new/features.csv")
-        from_images = elsewhere("models:/radloom@champion", "../data/new.csv")
+        from_folder, from_images = (probabilities(f"elsewhere/{kind}_{way}.csv") for way in ("folder", "images"))
         assert from_images.index.tolist() == from_folder.index.tolist()[::-1]
         np.testing.assert_allclose(served, from_folder, rtol=0, atol=1e-12, err_msg=kind)
         np.testing.assert_allclose(from_images[::-1], from_folder, rtol=0, atol=1e-12, err_msg=kind)

@@ -9,6 +9,8 @@ from synthetic import OUTCOMES, QUICK, table, with_outcome, write_table
 from radloom.cli import main
 from radloom.tracking.runs import MlflowClient
 
+pytestmark = pytest.mark.usefixtures("blank_figures")
+
 COHORT = table(rows=300, signal=0.6)
 MODELS = {"models": "{weak: {kind: logistic, columns: '*f[12]'}, strong: {kind: logistic}}"}
 
@@ -122,6 +124,7 @@ def test_no_store_is_made_by_looking_for_one(radloom, monkeypatch):
 
 
 @pytest.mark.parametrize(("kind", "metric"), [("classes", "auc"), ("survival", "c_index"), ("continuous", "r2")])
+@pytest.mark.draws
 def test_a_model_that_cannot_be_told_from_chance_is_refused(radloom, kind, metric):
     noise = table(rows=40, signal=0)
     cases = noise if kind == "classes" else with_outcome(noise, kind, np.zeros(len(noise)))
@@ -135,6 +138,7 @@ def test_a_model_that_cannot_be_told_from_chance_is_refused(radloom, kind, metri
     assert json.loads(ranking["state"])["orderByKey"] == f"metrics.`{metric}`"
 
 
+@pytest.mark.draws
 def test_a_model_that_never_finds_the_positive_class_is_refused(radloom):
     radloom("run", **write_table(COHORT[:80]), **QUICK, models="{blind: {kind: logistic, threshold: 0.9999999999}}")
     metrics = written("metrics")["blind"]

@@ -5,10 +5,13 @@ import sys
 import time
 from pathlib import Path
 
+import pytest
 from servers import free_port
 from synthetic import QUICK, table, write_table
 
 from radloom.tracking.runs import MlflowClient
+
+pytestmark = pytest.mark.usefixtures("blank_figures")
 
 MODELS = {"models": "{small: {kind: logistic, C: 0.01}, net: {kind: mlp, epochs: 2}}"}
 
@@ -18,6 +21,7 @@ def runs():
     return client, client.search_runs([client.get_experiment_by_name("radloom").experiment_id])
 
 
+@pytest.mark.draws
 def test_a_study_is_a_parent_with_a_child_per_model(radloom):
     subprocess.run(
         "git init -q && git -c user.name=t -c user.email=t@t commit -qm x --allow-empty", shell=True, check=True

@@ -6,11 +6,14 @@ import pytest
 from sklearn.metrics import roc_auc_score
 from synthetic import QUICK, table, write_cohort, write_table
 
+pytestmark = pytest.mark.usefixtures("blank_figures")
+
 
 def metrics(out="results"):
     return json.loads(Path(out, "metrics.json").read_text())
 
 
+@pytest.mark.draws
 def test_from_images_to_a_report(radloom):
     radloom("run", **write_cohort("data", cases=30), **QUICK)
     predictions = pd.read_csv("results/predictions.csv")
@@ -68,6 +71,7 @@ def test_labels_from_a_second_sheet(radloom):
     assert "A (positive)" in Path("results/report.html").read_text()
 
 
+@pytest.mark.draws
 def test_users_text_stays_text(radloom):
     frame = table(classes=3).replace({"A": "<b>$x^$", "B": "=1+1", "C": "../a/b", "case000": "@SUM(1)"})
     radloom("run", "--model=logistic", **write_table(frame), **QUICK, models__logistic__class_weight="{'=1+1': 2}")
@@ -82,6 +86,7 @@ def test_users_text_stays_text(radloom):
     ("cohort", "settings", "least"),
     [("cardiac", {"data__regions": "{rv: 1, myocardium: 2, lv: 3}"}, 0.97), ("brain", {}, 0.94)],
 )
+@pytest.mark.draws
 def test_real_cohorts(radloom, data, cohort, settings, least):
     manifest = data / "cohorts" / cohort / "manifest.csv"
     models = ["--model=logistic", "--model=mlp", "--model=autoencoder_mlp"]

@@ -11,6 +11,8 @@ from synthetic import QUICK, table, write_table
 from radloom.runtime.lock import locked
 from radloom.workspace.layout import Results
 
+pytestmark = pytest.mark.usefixtures("blank_figures")
+
 
 def files():
     return {
@@ -18,7 +20,7 @@ def files():
     }
 
 
-@pytest.mark.parametrize("stage", ["extract", "preprocess", "train", "evaluate"])
+@pytest.mark.parametrize("stage", ["extract", "preprocess", "train", pytest.param("evaluate", marks=pytest.mark.draws)])
 def test_a_full_disk_leaves_every_file_whole(radloom, stage):
     params = write_table(table(features=200)) | QUICK | {"models": "{logistic: {}}"}
     radloom("run", **params)

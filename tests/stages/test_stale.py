@@ -14,6 +14,8 @@ from synthetic import itk, lesion, table, write_cohort
 
 from radloom.validation import assemble, cross_validate
 
+pytestmark = pytest.mark.usefixtures("blank_figures")
+
 LATER = ("search", "train", "evaluate", "register")
 SETTINGS = {
     "data": {"table": "table.csv", "labels": "labels.csv", "patient": "id"},

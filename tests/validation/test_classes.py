@@ -12,6 +12,8 @@ from synthetic import table, write_table
 from radloom.errors import InputError
 from radloom.outcomes.classes.labels import known_classes, positive_class, read_classes
 
+pytestmark = pytest.mark.usefixtures("blank_figures")
+
 
 @pytest.mark.parametrize(
     ("negative", "positive"),

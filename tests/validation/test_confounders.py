@@ -15,6 +15,8 @@ from radloom.cohort.evidence.likeness import group_difference
 from radloom.outcomes.classes.confounders import ClassContrasts, disguised_labels
 from radloom.outcomes.confounders import find_confounders
 
+pytestmark = pytest.mark.usefixtures("blank_figures")
+
 
 def write_scans(change=lambda number, scan: (scan, None), cases=24, image="image", shift=lambda number: 0):
     """Synthetic. `change` gives a case's voxels and spacing."""

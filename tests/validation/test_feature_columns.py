@@ -13,6 +13,8 @@ from radloom.cohort.sheets.column_names import is_radiomic
 from radloom.columns import Column
 from radloom.features.names import FEATURES
 
+pytestmark = pytest.mark.usefixtures("blank_figures")
+
 WORDS = ["alpha", "beta", "gamma", "delta", "zeta", "eta", "theta", "iota", "kappa", "mu", "nu", "xi"]
 
 

@@ -1,8 +1,11 @@
 """The short form of the simulation in benchmarks/messy_studies.py."""
 
 import pandas as pd
+import pytest
 
 from benchmarks.messy_studies import outcome_of
+
+pytestmark = pytest.mark.usefixtures("blank_figures")
 
 
 def test_messy_studies_seldom_report_a_finding_in_silence():

@@ -20,6 +20,8 @@ from radloom.params.study import load_params
 from radloom.schema import parse_yaml
 from radloom.validation.sheet_checks import sheet_findings
 
+pytestmark = pytest.mark.usefixtures("blank_figures")
+
 LEAKAGE = "Data are partitioned without leakage"
 
 

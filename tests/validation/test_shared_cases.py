@@ -6,6 +6,8 @@ import pandas as pd
 import pytest
 from studies import ONE_MODEL, headline, offered, prepared, record
 
+pytestmark = pytest.mark.usefixtures("blank_figures")
+
 
 @pytest.fixture
 def case(data):
