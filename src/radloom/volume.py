@@ -20,6 +20,10 @@ class Volume:
     origin: np.ndarray
     direction: np.ndarray  # column k is the unit vector of array axis k
 
+    def __post_init__(self) -> None:
+        # Kernels take the spacing, and Numba would compile them once more for a reversed view or another type.
+        object.__setattr__(self, "spacing", np.ascontiguousarray(self.spacing, float))
+
     @classmethod
     def from_itk(cls, image: sitk.Image, *, copy: bool = True) -> Self:
         """Without `copy`, the array is a view that is valid while `image` lives."""

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 import SimpleITK as sitk
 from cases import assert_alike, checked, features, write_manifest
+from numba import typeof
 from PIL import Image
 from synthetic import itk, lesion
 
@@ -75,6 +76,12 @@ def test_shear_is_judged_in_other_formats_too():
     sitk.WriteImage(image, "scan.nrrd")
     with pytest.raises(InputError, match="12 degrees off a right angle"):
         read_scan(Path("scan.nrrd"))
+
+
+def test_nifti_needs_no_other_machine_code_than_an_image_from_itk():
+    """The container image holds the kernels for ITK's images alone."""
+    read = read_scan(Path(nifti("scan.nii.gz", SCAN))).volume
+    assert typeof(read.spacing) == typeof(Volume.from_itk(IMAGE).spacing)
 
 
 def test_a_conflict_of_sform_and_pixdim_is_named():
