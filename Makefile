@@ -45,6 +45,7 @@ bench: install-dev
 	$(BIN)/python benchmarks/siamese.py
 	$(BIN)/python benchmarks/auto.py
 	$(BIN)/python benchmarks/scaling.py
+	$(BIN)/python benchmarks/check_page.py
 	$(BIN)/python benchmarks/sources.py
 	$(BIN)/python benchmarks/intervals.py
 	$(BIN)/python benchmarks/messy_studies.py

@@ -15,6 +15,9 @@ for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "
 os.environ.pop("OPENBLAS_CORETYPE", None)
 os.environ.pop("OPENBLAS_L2_SIZE", None)
 
+ROOT = Path(__file__).parents[1]
+RELEASE = "5783140"  # 0.1.0
+
 
 def data_folder():
     if "RADLOOM_DATA" not in os.environ:
@@ -30,6 +33,14 @@ def peer_python():
     if "PEER_PYTHON" not in os.environ:
         sys.exit("Set PEER_PYTHON to a Python that has pictologics (see docs/benchmarks.md).")
     return os.environ["PEER_PYTHON"]
+
+
+def install_release(folder):
+    """Gives the Python of an environment with the release and its locked libraries."""
+    archive = subprocess.run(["git", "archive", RELEASE], cwd=ROOT, check=True, capture_output=True).stdout
+    subprocess.run(["tar", "-x", "-C", folder], input=archive, check=True)
+    subprocess.run(["make", "install"], cwd=folder, check=True, capture_output=True)
+    return folder / ".venv/bin/python"
 
 
 @contextmanager

@@ -6,15 +6,13 @@ import sys
 import tempfile
 from pathlib import Path
 
-from common import print_table
+from common import install_release, print_table
 
 # isort: split
 import numpy as np
 import pandas as pd
 import yaml
 
-ROOT = Path(__file__).parents[1]
-RELEASE = "5783140"
 MODELS = ("auto", "lasso", "logistic", "mlp", "autoencoder_mlp", "two_stage", "siamese")
 TIMER = """
 import json, os, sys, time
@@ -54,14 +52,6 @@ def stages(python, scratch, rows, models):
     assert done.returncode == 0, done.stderr
     times = json.loads(done.stdout.splitlines()[-1])
     return times | {"all": sum(times.values())}
-
-
-def install_release(folder):
-    """Gives the Python of an environment with the release and its locked libraries."""
-    archive = subprocess.run(["git", "archive", RELEASE], cwd=ROOT, check=True, capture_output=True).stdout
-    subprocess.run(["tar", "-x", "-C", folder], input=archive, check=True)
-    subprocess.run(["make", "install"], cwd=folder, check=True, capture_output=True)
-    return folder / ".venv/bin/python"
 
 
 def main(scratch):
